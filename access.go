@@ -1,0 +1,96 @@
+package orbit
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+// Scope is one kind of thing that a credential may do. No scope implies another.
+type Scope string
+
+// The scopes.
+const (
+	ScopeSubmit  Scope = "submit"
+	ScopeRead    Scope = "read"
+	ScopeWork    Scope = "work"
+	ScopeConsume Scope = "consume"
+	ScopeManage  Scope = "manage"
+)
+
+// Scopes lists every scope.
+func Scopes() []Scope { return []Scope{ScopeSubmit, ScopeRead, ScopeWork, ScopeConsume, ScopeManage} }
+
+// DefaultApp is the app that the admin token acts on unless it names another.
+const DefaultApp = "default"
+
+// App owns queues and credentials.
+type App struct {
+	Name      string    `json:"name"`
+	CreatedAt time.Time `json:"created_at"`
+}
+
+// AppUpdate changes the settings of an app that are not nil.
+type AppUpdate struct{}
+
+// AppList is the apps that a token reaches, by name.
+type AppList struct {
+	Apps []App `json:"apps"`
+}
+
+// CredentialRequest asks for a new credential.
+type CredentialRequest struct {
+	Name   string   `json:"name"`
+	Scopes []Scope  `json:"scopes" doc:"Any of submit, read, work, consume and manage."`
+	Queues []string `json:"queues,omitempty" doc:"The queues that it reaches; all if empty."`
+}
+
+// Credential is who a token stands for, and what it may do.
+type Credential struct {
+	App       string    `json:"app"`
+	Name      string    `json:"name"`
+	Admin     bool      `json:"admin,omitzero"`
+	Scopes    []Scope   `json:"scopes"`
+	Queues    []string  `json:"queues" doc:"Empty for all."`
+	CreatedAt time.Time `json:"created_at"`
+	Token     string    `json:"token,omitzero" doc:"Shown once, when it is made."`
+}
+
+// CredentialList is an app's credentials, by name.
+type CredentialList struct {
+	Credentials []Credential `json:"credentials"`
+}
+
+func appPath(app, rest string) string { return "/v1/apps/" + url.PathEscape(app) + rest }
+
+// Whoami returns the credential of the client's token.
+func (c *Client) Whoami(ctx context.Context) (*Credential, error) {
+	return send[Credential](ctx, c, get("/v1/whoami", nil))
+}
+
+// Apps lists every app for the admin token, and its own app for any other.
+func (c *Client) Apps(ctx context.Context) (*AppList, error) {
+	return send[AppList](ctx, c, get("/v1/apps", nil))
+}
+
+// PutApp makes or changes an app. It needs the admin token.
+func (c *Client) PutApp(ctx context.Context, name string, update AppUpdate) (*App, error) {
+	return send[App](ctx, c, put(appPath(name, ""), update))
+}
+
+// CreateCredential makes a credential, and returns it with its token.
+func (c *Client) CreateCredential(ctx context.Context, app string, wanted CredentialRequest) (*Credential, error) {
+	return send[Credential](ctx, c, post(appPath(app, "/credentials"), wanted))
+}
+
+// Credentials lists an app's credentials.
+func (c *Client) Credentials(ctx context.Context, app string) (*CredentialList, error) {
+	return send[CredentialList](ctx, c, get(appPath(app, "/credentials"), nil))
+}
+
+// DeleteCredential revokes a credential. It is not an error if there is none.
+func (c *Client) DeleteCredential(ctx context.Context, app, name string) error {
+	_, err := send[struct{}](ctx, c, request{method: http.MethodDelete, path: appPath(app, "/credentials/"+url.PathEscape(name))})
+	return err
+}

@@ -1,0 +1,46 @@
+package main
+
+import (
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orbit-tasks/orbit/internal/cli"
+	"github.com/orbit-tasks/orbit/server"
+)
+
+func init() { commands = append(commands, serveCommand) }
+
+func serveCommand() *cobra.Command {
+	var config server.Config
+	command := &cobra.Command{
+		Use: "serve", Short: "Run a node", Args: cobra.NoArgs,
+		Long: `Run a node until SIGTERM or SIGINT, and then drain it.
+
+The first start makes the app "default" and an admin token: ORBIT_ADMIN_TOKEN if it is set,
+and otherwise a random one, saved in --data, where the other commands find it.`,
+		RunE: func(command *cobra.Command, _ []string) error {
+			ctx := command.Context()
+			config.AdminToken = os.Getenv("ORBIT_ADMIN_TOKEN")
+			node, err := server.Start(ctx, config)
+			if err != nil {
+				return err
+			}
+			slog.Info("Orbit is serving", "url", node.URL())
+			<-ctx.Done()
+			slog.Info("draining")
+			node.Close()
+			return nil
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&config.DB, "db", "", "mysql://user:pass@host:port/db or postgres://...; SQLite in --data by default")
+	flags.StringVar(&config.DataDir, "data", server.DefaultDataDir, "the directory for SQLite and the admin token")
+	flags.StringVar(&config.Listen, "listen", server.DefaultListen, "the address to serve on")
+	flags.StringVar(&config.TLSCert, "tls-cert", "", "a PEM certificate chain, for HTTPS and WSS")
+	flags.StringVar(&config.TLSKey, "tls-key", "", "the PEM key of --tls-cert")
+	flags.BoolVar(&config.AllowPlainHTTP, "allow-plain-http", false, "serve without TLS on an address other than loopback")
+	cli.Settings(flags, "ORBIT_", "db", "data", "listen", "tls-cert", "tls-key", "allow-plain-http")
+	return command
+}

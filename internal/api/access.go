@@ -1,0 +1,31 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/orbit-tasks/orbit"
+	"github.com/orbit-tasks/orbit/internal/rest"
+)
+
+func (a *API) accessRoutes() {
+	rest.Handle(a.Mux, rest.Route{Pattern: "GET /v1/whoami", Summary: "Describe the token"},
+		func(c *call, _ rest.None) (orbit.Credential, error) { return c.Who.Credential, nil })
+	rest.Handle(a.Mux, rest.Route{Pattern: "GET /v1/apps", Summary: "List apps", Scope: orbit.ScopeRead},
+		func(c *call, _ rest.None) (*orbit.AppList, error) { return a.service.Apps(c.Context(), c.Who) })
+	rest.Handle(a.Mux, rest.Route{Pattern: "PUT /v1/apps/{app}", Summary: "Make or change an app", Scope: orbit.ScopeManage},
+		func(c *call, update orbit.AppUpdate) (*orbit.App, error) {
+			return a.service.PutApp(c.Context(), c.Who, c.PathValue("app"), update)
+		})
+	rest.Handle(a.Mux, rest.Route{Pattern: "GET /v1/apps/{app}/credentials", Summary: "List credentials", Scope: orbit.ScopeManage},
+		func(c *call, _ rest.None) (*orbit.CredentialList, error) {
+			return a.service.Credentials(c.Context(), c.Who, c.PathValue("app"))
+		})
+	rest.Handle(a.Mux, rest.Route{Pattern: "POST /v1/apps/{app}/credentials", Summary: "Make a credential", Scope: orbit.ScopeManage, Status: http.StatusCreated},
+		func(c *call, wanted orbit.CredentialRequest) (*orbit.Credential, error) {
+			return a.service.CreateCredential(c.Context(), c.Who, c.PathValue("app"), wanted)
+		})
+	rest.Handle(a.Mux, rest.Route{Pattern: "DELETE /v1/apps/{app}/credentials/{name}", Summary: "Revoke a credential", Scope: orbit.ScopeManage, Status: http.StatusNoContent},
+		func(c *call, _ rest.None) (rest.None, error) {
+			return rest.None{}, a.service.DeleteCredential(c.Context(), c.Who, c.PathValue("app"), c.PathValue("name"))
+		})
+}

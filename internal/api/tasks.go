@@ -1,0 +1,89 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/orbit-tasks/orbit"
+	"github.com/orbit-tasks/orbit/internal/jsonx"
+	"github.com/orbit-tasks/orbit/internal/queue"
+	"github.com/orbit-tasks/orbit/internal/rest"
+)
+
+// batchBody is a batch in which an item that cannot be decoded fails alone.
+type batchBody struct {
+	orbit.Batch
+	unreadable map[int]*orbit.Error
+}
+
+// Salvage implements rest.Salvager.
+func (b *batchBody) Salvage(data []byte) error {
+	var loose struct {
+		Tasks  []jsontext.Value `json:"tasks"`
+		Atomic bool             `json:"atomic"`
+	}
+	if err := jsonx.DecodeOutline(data, &loose); err != nil {
+		return err
+	}
+	if err := queue.CheckCount("tasks", len(loose.Tasks)); err != nil {
+		return err
+	}
+	b.Tasks, b.Atomic, b.unreadable = make([]orbit.TaskRequest, len(loose.Tasks)), loose.Atomic, map[int]*orbit.Error{}
+	for i, item := range loose.Tasks {
+		if err := jsonx.DecodeStrict(item, &b.Tasks[i]); err != nil {
+			b.unreadable[i] = orbit.CodeInvalid.Errorf("%v", err)
+		}
+	}
+	if len(b.unreadable) == 0 {
+		// The fault is outside the items.
+		return jsonx.DecodeStrict(data, &b.Batch)
+	}
+	return nil
+}
+
+func (a *API) taskRoutes() {
+	rest.Handle(a.Mux, rest.Route{Pattern: "POST /v1/queues/{queue}/tasks", Summary: "Submit a task", Scope: orbit.ScopeSubmit, Status: http.StatusCreated},
+		func(c *call, request orbit.TaskRequest) (*orbit.Task, error) {
+			task, err := a.service.Submit(c.Context(), c.Who, c.PathValue("queue"), request)
+			if err == nil && task.Duplicate {
+				c.Status = http.StatusOK
+			}
+			return task, err
+		})
+	rest.Handle(a.Mux, rest.Route{Pattern: "POST /v1/queues/{queue}/tasks/batch", Summary: "Submit a batch", Scope: orbit.ScopeSubmit},
+		func(c *call, body batchBody) (orbit.BatchResults, error) {
+			results, err := a.service.SubmitBatch(c.Context(), c.Who, c.PathValue("queue"), body.Batch, body.unreadable)
+			if c.Header.Get("Prefer") == "return=minimal" {
+				for _, result := range results {
+					if result.Task != nil {
+						result.Task.Payload = nil
+					}
+				}
+			}
+			return orbit.BatchResults{Results: results}, err
+		})
+	rest.Handle(a.Mux, rest.Route{Pattern: "GET /v1/tasks", Summary: "List tasks", Scope: orbit.ScopeRead},
+		func(c *call, query orbit.TaskQuery) (*orbit.TaskPage, error) {
+			return a.service.Tasks(c.Context(), c.Who, query)
+		})
+	rest.Handle(a.Mux, rest.Route{Pattern: "GET /v1/tasks/{id}", Summary: "Read or wait for a task", Scope: orbit.ScopeRead},
+		func(c *call, query orbit.Waiting) (*orbit.Task, error) {
+			return a.service.Task(c.Context(), c.Who, c.PathValue("id"), query.Wait)
+		})
+	rest.Handle(a.Mux, rest.Route{Pattern: "GET /v1/tasks/{id}/history", Summary: "Read the history of a task", Scope: orbit.ScopeRead},
+		func(c *call, _ rest.None) (*orbit.History, error) {
+			return a.service.History(c.Context(), c.Who, c.PathValue("id"))
+		})
+
+	for kind, summary := range map[queue.Kind]string{queue.KindCancel: "Cancel a task", queue.KindRetry: "Retry a task"} {
+		rest.Handle(a.Mux, rest.Route{Pattern: "POST /v1/tasks/{id}/" + string(kind), Summary: summary, Scope: orbit.ScopeManage},
+			func(c *call, action orbit.Action) (*orbit.Task, error) {
+				return a.service.Act(c.Context(), c.Who, kind, c.PathValue("id"), orbit.Resolution{Action: action})
+			})
+	}
+	rest.Handle(a.Mux, rest.Route{Pattern: "POST /v1/tasks/{id}/resolve", Summary: "Resolve a review", Scope: orbit.ScopeManage},
+		func(c *call, resolution orbit.Resolution) (*orbit.Task, error) {
+			return a.service.Act(c.Context(), c.Who, queue.KindResolve, c.PathValue("id"), resolution)
+		})
+}

@@ -1,0 +1,162 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"github.com/orbit-tasks/orbit"
+	"github.com/orbit-tasks/orbit/internal/queue"
+)
+
+const (
+	// A turn takes commands until it has this many items or bytes.
+	turnItems = 4000
+	turnBytes = 8 << 20
+	// Past this many waiting items or bytes, a queue refuses submits. Reports are always taken:
+	// they finish work, and the leases out bound them.
+	inboxItems = 50_000
+	inboxBytes = 64 << 20
+	// idleAfter is when a loop with nothing to do ends and frees its cache.
+	idleAfter = 30 * time.Second
+	// outagePause spaces the turns while the database is away.
+	outagePause = 100 * time.Millisecond
+)
+
+// call is a command and who waits for it.
+type call struct {
+	command      queue.Command
+	done         func(*orbit.Error)
+	items, bytes int
+	since        time.Time
+}
+
+func newCall(command queue.Command, done func(*orbit.Error)) call {
+	items, bytes := command.Weight()
+	return call{command, done, items, bytes, time.Now()}
+}
+
+// loop is the only writer of one queue on this node.
+type loop struct {
+	engine *Engine
+	ref    queue.Ref
+	wake   chan struct{}
+
+	// These are guarded by the engine's lock.
+	inbox        []call
+	items, bytes int
+	takers       []*Taker
+	// seen is the newest of the queue's signals that the loop has acted on.
+	seen queue.Signals
+	// due asks for a turn even if nobody waits.
+	due bool
+
+	// These belong to the loop's goroutine.
+	state     *queue.State
+	cached    int
+	stalledAt time.Time
+	timer     *time.Timer
+}
+
+func (l *loop) rouse() { signal(l.wake) }
+
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+func (l *loop) accept(c call) *orbit.Error {
+	if _, adds := c.command.(*queue.Submit); adds && (l.items > inboxItems || l.bytes > inboxBytes) {
+		return orbit.CodeUnavailable.Errorf("queue %q is receiving tasks faster than the database stores them, and these were not stored; try again", l.ref.Name)
+	}
+	l.inbox, l.items, l.bytes = append(l.inbox, c), l.items+c.items, l.bytes+c.bytes
+	l.rouse()
+	return nil
+}
+
+func (l *loop) run() {
+	l.timer = time.NewTimer(idleAfter)
+	l.timer.Stop()
+	idle := time.NewTimer(idleAfter)
+	defer l.dropCache()
+	for expired := false; ; {
+		next, leave := l.gather(expired)
+		if leave {
+			return
+		}
+		if expired = false; next != nil {
+			l.take(next)
+			continue
+		}
+		idle.Reset(idleAfter)
+		select {
+		case <-l.wake:
+		case <-l.timer.C:
+			l.engine.mu.Lock()
+			l.due = true
+			l.engine.mu.Unlock()
+		case <-idle.C:
+			expired = true
+			l.dropCache()
+		}
+	}
+}
+
+// gather returns the next turn's work, or nil if there is none. With none, the loop may leave.
+func (l *loop) gather(idle bool) (next *turn, leave bool) {
+	e := l.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if len(l.inbox) == 0 && (e.closed || !l.due && !slices.ContainsFunc(l.takers, (*Taker).eager)) {
+		if leave = e.closed || idle && len(l.takers) == 0; leave {
+			delete(e.loops, l.ref.ID)
+		}
+		return nil, leave
+	}
+	next, l.due = &turn{}, false
+	count, items, bytes := 0, 0, 0
+	for ; count < len(l.inbox) && items < turnItems && bytes < turnBytes; count++ {
+		items, bytes = items+l.inbox[count].items, bytes+l.inbox[count].bytes
+	}
+	next.calls = slices.Clone(l.inbox[:count])
+	l.inbox, l.items, l.bytes = slices.Delete(l.inbox, 0, count), l.items-items, l.bytes-bytes
+	for _, taker := range l.takers {
+		if taker.hasRoom() && !e.closed {
+			taker.claiming = true
+			next.takers = append(next.takers, taker)
+			next.claims = append(next.claims, &queue.Claim{Subscription: taker.subscription, Worker: taker.worker, Max: taker.credit})
+		}
+	}
+	return next, false
+}
+
+// notice acts on what a poll says of the queue. The caller holds the engine's lock.
+func (l *loop) notice(signals queue.Signals, now int64) {
+	if signals.Offer > l.seen.Offer {
+		l.seen.Offer = signals.Offer
+		for _, taker := range l.takers {
+			taker.dry = false
+		}
+		l.rouse()
+	}
+	// The loop's own timer covers a wake time that it has seen.
+	if signals.WakeAt <= now && signals.WakeAt != l.seen.WakeAt {
+		l.due = true
+		l.rouse()
+	}
+	l.noticeCancel(signals.LastCancel)
+}
+
+func (l *loop) noticeCancel(tick int64) {
+	if tick <= l.seen.LastCancel {
+		return
+	}
+	l.seen.LastCancel = tick
+	for _, taker := range l.takers {
+		if taker.subscription == "" {
+			taker.news.Renew = true
+			signal(taker.ready)
+		}
+	}
+}

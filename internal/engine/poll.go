@@ -1,0 +1,107 @@
+package engine
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/orbit-tasks/orbit/internal/store"
+)
+
+const (
+	pollEvery         = 25 * time.Millisecond
+	pollEmbeddedEvery = 250 * time.Millisecond
+	// A queue's row is stamped when it is locked and seen when it commits. A poll looks back over
+	// the longest usual gap between the two, and now and then reads every row.
+	pollWindow    = 6 * time.Second
+	fullPollEvery = 5 * time.Second
+	// silenceLimit is the gap between two answers of the database that counts as an outage.
+	silenceLimit = 2 * time.Second
+)
+
+// poll learns of other nodes' commits and of due timers. What it learns are hints: each turn reads the truth.
+func (e *Engine) poll(ctx context.Context) {
+	every := pollEvery
+	if e.store.Embedded() {
+		every = pollEmbeddedEvery
+	}
+	ticker := time.NewTicker(every)
+	defer ticker.Stop()
+	var since int64
+	var lastFull time.Time
+	for failing := false; ; {
+		if time.Since(lastFull) > fullPollEvery {
+			since, lastFull = 0, time.Now()
+		}
+		now, err := e.pollOnce(ctx, since)
+		switch e.contact.note(err == nil); {
+		case ctx.Err() != nil:
+			return
+		case err != nil && !failing:
+			e.log.Error("the database does not answer; waiting for it", "error", err)
+		case err == nil && failing:
+			e.log.Info("the database answers again")
+		}
+		if since, failing = now-pollWindow.Microseconds(), err != nil; failing {
+			time.Sleep(outagePause)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+	}
+}
+
+func (e *Engine) pollOnce(ctx context.Context, since int64) (int64, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*silenceLimit)
+	defer cancel()
+	now, pulses, err := e.store.Poll(ctx, since)
+	if err != nil {
+		return 0, err
+	}
+	e.spread(pulses, now)
+	for _, pulse := range pulses {
+		if err := e.watchers.recheck(ctx, e.store, pulse); err != nil {
+			return 0, err
+		}
+	}
+	return now, nil
+}
+
+func (e *Engine) spread(pulses []store.Pulse, now int64) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, pulse := range pulses {
+		if !e.closed && (e.loops[pulse.ID] != nil || pulse.WakeAt <= now) {
+			e.loopFor(pulse.Ref).notice(pulse.Signals, now)
+		}
+	}
+}
+
+// contact tracks for how long the database has answered without a break. A pause of this process is a break too.
+type contact struct {
+	mu          sync.Mutex
+	since, last time.Time
+}
+
+func (c *contact) note(answered bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	now := time.Now()
+	if now.Sub(c.last) > silenceLimit {
+		c.since = now
+	}
+	if c.last = now; !answered {
+		c.last = time.Time{}
+	}
+}
+
+func (c *contact) steady() time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if time.Since(c.last) > silenceLimit {
+		return 0
+	}
+	return time.Since(c.since) + 1
+}

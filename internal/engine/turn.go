@@ -1,0 +1,168 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/orbit-tasks/orbit"
+	"github.com/orbit-tasks/orbit/internal/queue"
+	"github.com/orbit-tasks/orbit/internal/store"
+)
+
+const (
+	// lockPatience outlasts the 5 s in which the database ends a frozen node's transaction.
+	lockPatience = 9 * time.Second
+	// stallAfter is the wait for a lock that may have kept workers from renewing.
+	stallAfter = 900 * time.Millisecond
+	// A loop drops its cache when it, or all of them together, grow past these.
+	loopCache   = 32 << 20
+	engineCache = 64 << 20
+)
+
+// turn is one transaction's work. claims[i] is for takers[i].
+type turn struct {
+	calls  []call
+	takers []*Taker
+	claims []*queue.Claim
+
+	// began is a moment before the database's clock was read as now.
+	began time.Time
+	now   int64
+}
+
+// take runs a turn and answers everyone in it.
+func (l *loop) take(t *turn) {
+	changes, err := l.commitPatiently(t)
+	if err != nil {
+		l.fail(t, err)
+		return
+	}
+	for _, c := range t.calls {
+		c.done(nil)
+	}
+	l.engine.handBack(l.ref, l.deliver(t))
+	if changes != nil {
+		l.engine.watchers.published(l.ref.ID, changes.Events.Added)
+	}
+	if next := l.state.NextTurn(l.steady()); next == queue.Never {
+		l.timer.Stop()
+	} else {
+		l.timer.Reset(time.Duration(min(next-t.now, time.Hour.Microseconds()))*time.Microsecond - time.Since(t.began))
+	}
+	total := l.engine.cached.Add(int64(l.state.Bytes() - l.cached))
+	if l.cached = l.state.Bytes(); l.cached > loopCache || total > engineCache {
+		l.dropCache()
+	}
+}
+
+// commitPatiently repeats a turn that is known not to have committed: while a lock is held, and
+// once more after any other error, since a pooled connection may just have been stale.
+func (l *loop) commitPatiently(t *turn) (*queue.Changes, error) {
+	since := time.Now()
+	if len(t.calls) > 0 {
+		since = t.calls[0].since
+	}
+	for retried := false; ; {
+		changes, err := l.commit(t)
+		if err == nil {
+			return changes, nil
+		}
+		l.dropCache()
+		if errors.Is(err, store.ErrCommitUnknown) || time.Since(since) > lockPatience {
+			return nil, err
+		}
+		if !errors.Is(err, store.ErrContended) {
+			if retried {
+				return nil, err
+			}
+			retried = true
+		}
+	}
+}
+
+func (l *loop) commit(t *turn) (changes *queue.Changes, err error) {
+	t.began = time.Now()
+	tx, header, now, err := l.engine.store.Lock(context.Background(), l.ref)
+	if time.Since(t.began) > stallAfter {
+		l.stalledAt = time.Now()
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer tx.Rollback()
+	defer func() {
+		// A fault in the rules fails one turn, which stores nothing, and not every queue of the node.
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("panic: %v\n%s", fault, debug.Stack())
+		}
+	}()
+	if t.now = now; l.state == nil || l.state.Token != header.Token {
+		l.state = queue.Open(*header, tx)
+	}
+	commands := make([]queue.Command, len(t.calls))
+	for i, c := range t.calls {
+		commands[i] = c.command
+	}
+	changes, err = l.state.Apply(queue.Turn{Source: tx, Now: now, Steady: l.steady(), Commands: commands, Claims: t.claims})
+	if changes == nil {
+		return nil, err
+	}
+	return changes, tx.Commit(changes)
+}
+
+func (l *loop) steady() time.Duration { return min(l.engine.contact.steady(), time.Since(l.stalledAt)) }
+
+func (l *loop) dropCache() {
+	l.engine.cached.Add(-int64(l.cached))
+	l.state, l.cached = nil, 0
+}
+
+// deliver gives the takers their grants, and returns those whose taker has left meanwhile.
+func (l *loop) deliver(t *turn) (orphans []queue.Grant) {
+	l.engine.mu.Lock()
+	defer l.engine.mu.Unlock()
+	for i, taker := range t.takers {
+		orphans = append(orphans, taker.receive(t.claims[i], t.began)...)
+	}
+	// A poll may already have seen a later commit of another node.
+	overtaken := l.seen.Offer > l.state.Offer
+	for _, taker := range l.takers {
+		taker.dry = !overtaken && !l.state.OnOffer(taker.subscription)
+	}
+	// Those who were served go to the back, so that scarce work spreads.
+	slices.SortStableFunc(l.takers, func(a, b *Taker) int { return a.servedAt.Compare(b.servedAt) })
+	l.seen.Offer, l.seen.WakeAt = max(l.seen.Offer, l.state.Offer), l.state.WakeAt
+	l.noticeCancel(l.state.LastCancel)
+	return orphans
+}
+
+func (l *loop) fail(t *turn, err error) {
+	e := l.engine
+	refusal := Explain(err)
+	if refusal.Code.Temporary() {
+		l.stalledAt = time.Now()
+		// The poller reports an outage once for all queues.
+		if e.Connected() {
+			e.log.Error("a transaction failed", "app", l.ref.App, "queue", l.ref.Name, "error", err)
+		}
+	}
+	for _, c := range t.calls {
+		c.done(refusal)
+	}
+	var undelivered []queue.Grant
+	e.mu.Lock()
+	for i, taker := range t.takers {
+		if refusal.Code == orbit.CodeOutcomeUnknown {
+			undelivered = append(undelivered, t.claims[i].Grants...)
+		}
+		taker.receive(&queue.Claim{Err: refusal}, t.began)
+	}
+	l.seen.WakeAt = 0
+	e.mu.Unlock()
+	e.handBack(l.ref, undelivered)
+	time.Sleep(outagePause)
+}

@@ -1,0 +1,129 @@
+package queue
+
+import (
+	"iter"
+	"time"
+
+	"github.com/orbit-tasks/orbit"
+	"github.com/orbit-tasks/orbit/internal/jsonx"
+)
+
+// Claim asks for leases. Unlike a command, one that gets nothing needs no commit.
+type Claim struct {
+	// Subscription is empty in a claim for tasks.
+	Subscription string
+	Worker       string
+	Max          int
+
+	Grants []Grant
+	Err    *orbit.Error
+}
+
+// Grant is a new lease.
+type Grant struct {
+	task     Task
+	keyState []byte
+	validFor orbit.Duration
+}
+
+// Bytes is roughly the size of the grant on the wire.
+func (g *Grant) Bytes() int { return int(g.task.Item.Size) + len(g.keyState) + rowOverhead }
+
+func (g *Grant) receipt() Receipt {
+	return Receipt{TaskID{g.task.queue.ID, g.task.Item.Seq}, g.task.Item.Fence}
+}
+
+// Lease returns the grant as a worker sees it.
+func (g *Grant) Lease() orbit.Lease {
+	return orbit.Lease{
+		Receipt: g.receipt().String(), Fence: g.task.Item.Fence, ExpiresAt: Time(g.task.Item.Rank), ValidFor: g.validFor,
+		KeyState: jsonx.OrNull(g.keyState), Task: g.task.View(),
+	}
+}
+
+// HandBack returns the command that undoes grants which never reached their holder.
+func HandBack(grants []Grant) Command {
+	reports := make(Reports, len(grants))
+	for i := range grants {
+		reports[i] = &Report{Receipt: grants[i].receipt(), given: orbit.Report{Release: &orbit.Release{}}}
+	}
+	return reports
+}
+
+// OnOffer reports whether a claim might get something now.
+func (s *State) OnOffer(subscription string) bool { return subscription == "" && s.tasksOnOffer() }
+
+func (s *State) tasksOnOffer() bool { return !s.Settings.Paused && s.tasks.ready.floor() != Never }
+
+func (s *State) grantTasks(claims []*Claim) {
+	want := 0
+	for _, claim := range claims {
+		claim.Grants = nil
+		want += claim.Max
+	}
+	if !s.tasksOnOffer() {
+		return
+	}
+	items := s.withinBudget(s.tasks.front(s.tasks.ready, anyRank, min(want, turnLimit)))
+	for _, item := range items {
+		s.specs.announce(item.Seq)
+		if item.Key != "" {
+			s.keyStates.announce(item.Key)
+		}
+		if item.HasProgress {
+			s.progress.announce(item.Seq)
+		}
+	}
+	for item, claim := range deal(items, claims) {
+		s.tasks.lease(item, claim.Worker, s.leaseEnd(item, s.now))
+		grant := Grant{task: s.task(item.Seq), validFor: s.Settings.Lease}
+		if item.Key != "" {
+			if state := s.keyStates.get(item.Key); state != nil {
+				grant.keyState = state.Value
+			}
+		}
+		claim.Grants = append(claim.Grants, grant)
+	}
+}
+
+// withinBudget returns the first items whose values fit the load budget: at least one.
+func (s *State) withinBudget(items []*Item) []*Item {
+	bytes := int64(0)
+	for i, item := range items {
+		if bytes += item.Size; item.Key != "" || item.HasProgress {
+			bytes += s.Largest
+		}
+		if bytes > loadBudget {
+			return items[:max(i, 1)]
+		}
+	}
+	return items
+}
+
+// deal hands items to the claims in rounds, so that work spreads over the workers.
+// The caller adds a grant to each claim that it is given.
+func deal(items []*Item, claims []*Claim) iter.Seq2[*Item, *Claim] {
+	return func(yield func(*Item, *Claim) bool) {
+		for open := claims; len(items) > 0 && len(open) > 0; {
+			var stillOpen []*Claim
+			for _, claim := range open {
+				if len(items) == 0 || len(claim.Grants) == claim.Max {
+					continue
+				}
+				if !yield(items[0], claim) {
+					return
+				}
+				items, stillOpen = items[1:], append(stillOpen, claim)
+			}
+			open = stillOpen
+		}
+	}
+}
+
+// leaseEnd is when a lease given or renewed now runs out, for an attempt that began at start.
+// No heartbeat carries it past the timeout and a short time in which to report that.
+func (s *State) leaseEnd(item *Item, start int64) int64 {
+	lease := micros(s.Settings.Lease)
+	grace := min(lease, (5 * time.Second).Microseconds())
+	return min(s.now+lease, start+s.specs.get(item.Seq).Timeout+grace)
+}

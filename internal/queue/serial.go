@@ -1,0 +1,80 @@
+package queue
+
+// Line exists while a serial key is held. The items that wait for the key are its lane, ranked
+// by when they joined.
+type Line struct {
+	Track  int64
+	Key    string
+	Lane   LaneID
+	Holder int64
+	Floor  int64
+}
+
+// KeyState is the value that a serial key carries from one task to the next.
+type KeyState struct {
+	Key     string
+	Value   []byte
+	Version int64
+}
+
+func (k *KeyState) size() int { return len(k.Key) + len(k.Value) }
+
+func (t *track) announceLine(key string) {
+	if key != "" {
+		t.lines.announce(key)
+	}
+}
+
+func (t *track) laneOf(line *Line) *lane {
+	if t.lanes[line.Lane] == nil {
+		t.lanes[line.Lane] = newLane(line.Lane, line.Floor)
+	}
+	return t.lanes[line.Lane]
+}
+
+func (t *track) joinLine(item *Item) {
+	line := t.lines.get(item.Key)
+	if line == nil {
+		t.giveKey(&Line{Track: t.id, Key: item.Key, Lane: LaneID(t.state.tick()), Floor: Never}, item)
+		return
+	}
+	waiting := t.laneOf(line)
+	t.move(item, line.Lane, t.state.tick())
+	if line.Floor == Never {
+		line.Floor = waiting.floor()
+		t.lines.put(line)
+	}
+}
+
+func (t *track) passKey(key string) {
+	line := t.lines.get(key)
+	if line.Floor != Never {
+		if next := t.front(t.laneOf(line), anyRank, 1); len(next) > 0 {
+			t.giveKey(line, next[0])
+			return
+		}
+	}
+	delete(t.lanes, line.Lane)
+	t.lines.remove(line)
+}
+
+func (t *track) giveKey(line *Line, item *Item) {
+	item.HoldsKey = true
+	t.makeReady(item)
+	line.Holder = item.Seq
+	if waiting := t.lanes[line.Lane]; waiting != nil {
+		line.Floor = waiting.floor()
+	}
+	t.lines.put(line)
+}
+
+// setKeyState replaces a key's state. A nil value deletes it.
+func (s *State) setKeyState(key string, value []byte) {
+	current := s.keyStates.get(key)
+	if value != nil {
+		s.noteSize(len(value))
+		s.keyStates.put(&KeyState{Key: key, Value: value, Version: s.tick()})
+	} else if current != nil {
+		s.keyStates.remove(current)
+	}
+}

@@ -1,0 +1,144 @@
+package queue
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/orbit-tasks/orbit"
+	"github.com/orbit-tasks/orbit/internal/jsonx"
+)
+
+// Spec is a task as it was submitted. It never changes.
+type Spec struct {
+	// Seq is the tick at which the task was accepted, and so also its time of creation.
+	Seq            int64
+	Type           string
+	Payload        []byte
+	IdempotencyKey string
+	SerialKey      string
+	BusinessKey    string
+	Labels         map[string]string
+	Priority       int64
+	RunAt          int64
+	MaxAttempts    int64
+	// Timeout is in microseconds.
+	Timeout      int64
+	ReviewOnLost bool
+	SubmittedBy  string
+}
+
+func (s *Spec) size() int {
+	return len(s.Type) + len(s.Payload) + len(s.IdempotencyKey) + len(s.SerialKey) + len(s.BusinessKey) + labelBytes(s.Labels)
+}
+
+// sameContent reports whether a repeated idempotency key means the same task.
+func (s *Spec) sameContent(other *Spec) bool {
+	return s.Type == other.Type && s.SerialKey == other.SerialKey && s.BusinessKey == other.BusinessKey &&
+		jsonx.Same(s.Payload, other.Payload)
+}
+
+// Draft is a checked request for a task.
+type Draft struct {
+	Spec
+	delay int64
+}
+
+// NewDraft checks a request and fills in its defaults. A request with no idempotency key gets one.
+func NewDraft(request *orbit.TaskRequest, submittedBy string) (*Draft, *orbit.Error) {
+	if err := checkRequest(request); err != nil {
+		return nil, err
+	}
+	draft := &Draft{delay: micros(request.Delay), Spec: Spec{
+		Type: request.Type, Payload: request.Payload,
+		IdempotencyKey: request.IdempotencyKey, SerialKey: request.SerialKey, BusinessKey: request.BusinessKey,
+		Labels: request.Labels, Priority: int64(request.Priority),
+		MaxAttempts: 10, Timeout: time.Hour.Microseconds(),
+		ReviewOnLost: request.OnLost == orbit.LostReview, SubmittedBy: submittedBy,
+	}}
+	if draft.IdempotencyKey == "" {
+		draft.IdempotencyKey = orbit.NewIdempotencyKey()
+	}
+	if !request.RunAt.IsZero() {
+		draft.RunAt = request.RunAt.UnixMicro()
+	}
+	if request.MaxAttempts != nil {
+		draft.MaxAttempts = int64(*request.MaxAttempts)
+	}
+	if request.Timeout != nil {
+		draft.Timeout = micros(*request.Timeout)
+	}
+	return draft, nil
+}
+
+func checkRequest(r *orbit.TaskRequest) *orbit.Error {
+	switch {
+	case r.Type == "":
+		return orbit.CodeInvalid.Errorf(`type is required: it names the handler, like "charge"`)
+	case !r.RunAt.IsZero() && r.Delay != 0:
+		return orbit.CodeInvalid.Errorf("run_at and delay are both given; keep one")
+	case cmp.Or(r.OnLost, orbit.LostRetry) != orbit.LostRetry && r.OnLost != orbit.LostReview:
+		return orbit.CodeInvalid.Errorf(`on_lost is %.40q; it must be "retry" or "review"`, r.OnLost)
+	}
+	return firstError(
+		CheckKey("type", r.Type),
+		CheckKey("idempotency_key", r.IdempotencyKey),
+		CheckKey("serial_key", r.SerialKey),
+		CheckKey("business_key", r.BusinessKey),
+		checkValue("payload", r.Payload, orbit.MaxValueBytes),
+		checkLabels(r.Labels),
+		CheckRange("priority", &r.Priority, -orbit.MaxPriority, orbit.MaxPriority, 10),
+		CheckRange("max_attempts", r.MaxAttempts, 1, 1_000_000, 10),
+		checkDelay("delay", &r.Delay),
+		checkDuration("timeout", r.Timeout, time.Millisecond, longest, "1h"),
+	)
+}
+
+func checkLabels(labels map[string]string) *orbit.Error {
+	if len(labels) > orbit.MaxLabels {
+		return orbit.CodeInvalid.Errorf("labels has %d entries; the limit is %d", len(labels), orbit.MaxLabels)
+	}
+	if bytes := labelBytes(labels); bytes > orbit.MaxProgressBytes {
+		return orbit.CodeTooLarge.Errorf("labels are %d bytes together; the limit is %d", bytes, orbit.MaxProgressBytes)
+	}
+	for name := range labels {
+		if name == "" || len(name) > orbit.MaxKeyBytes || strings.Contains(name, ":") {
+			return orbit.CodeInvalid.Errorf(`labels: the name %.40q must be 1 to %d bytes with no ":", which parts name from value in a search`, name, orbit.MaxKeyBytes)
+		}
+	}
+	return nil
+}
+
+func labelBytes(labels map[string]string) (bytes int) {
+	for name, value := range labels {
+		bytes += len(name) + len(value)
+	}
+	return bytes
+}
+
+// Tag lets a search find a task by something that only some tasks have, at no cost to the others.
+type Tag struct{ Hash, Seq int64 }
+
+// TagHash is the hash under which tasks are found that have this value in this field.
+func TagHash(field, value string) int64 { return digest(field, value) }
+
+// The fields that are tagged. A label's value is "name:value".
+const (
+	BusinessKeyTag = "business_key"
+	SerialKeyTag   = "serial_key"
+	LabelTag       = "label"
+)
+
+func (s *Spec) appendTags(tags []*Tag) []*Tag {
+	add := func(field, value string) {
+		if value != "" {
+			tags = append(tags, &Tag{TagHash(field, value), s.Seq})
+		}
+	}
+	add(BusinessKeyTag, s.BusinessKey)
+	add(SerialKeyTag, s.SerialKey)
+	for name, value := range s.Labels {
+		add(LabelTag, name+":"+value)
+	}
+	return tags
+}

@@ -1,0 +1,205 @@
+package queue
+
+import (
+	"math/rand/v2"
+	"time"
+)
+
+// TaskTrack is the track of a queue's tasks.
+const TaskTrack = 0
+
+// Item is the changing part of one piece of unfinished work. It is in exactly one lane.
+type Item struct {
+	Track, Seq int64
+	Lane       LaneID
+	Rank       int64
+	Priority   int64
+	// Size is roughly the bytes that go out with a lease.
+	Size int64
+
+	Key      string
+	HoldsKey bool
+
+	Version int64
+	// Attempt counts attempts, of which Excused came before the last manual retry.
+	Attempt, Excused int64
+	// Bounces counts how often in a row a worker had no handler for it.
+	Bounces int64
+	// Fence and Worker belong to the last lease.
+	Fence  int64
+	Worker string
+	Error  string
+
+	CancelRequested bool
+	HasProgress     bool
+}
+
+func (i *Item) position() Position { return Position{i.Rank, i.Seq} }
+
+func (i *Item) size() int { return len(i.Key) + len(i.Worker) + len(i.Error) }
+
+// leasedWith reports whether fence is that of the item's live lease.
+func (i *Item) leasedWith(fence int64) bool {
+	return i != nil && i.Lane == LeaseLane && i.Fence == fence
+}
+
+// Summary is what is stored about a track as a whole.
+type Summary struct {
+	ReadyFloor, TimerFloor, LeaseFloor int64
+	Waiting, Leased, Held              int64
+}
+
+var emptySummary = Summary{ReadyFloor: Never, TimerFloor: Never, LeaseFloor: Never}
+
+func (s *Summary) count(lane LaneID, change int64) {
+	switch lane {
+	case 0:
+	case LeaseLane:
+		s.Leased += change
+	case HeldLane:
+		s.Held += change
+	default:
+		s.Waiting += change
+	}
+}
+
+// track moves items through time, key lines and leases. It does not care what the items stand for.
+type track struct {
+	state   *State
+	id      int64
+	summary *Summary
+	items   *rows[int64, Item]
+	lines   *rows[string, Line]
+
+	ready, timers, leases *lane
+	lanes                 map[LaneID]*lane
+}
+
+func newTrack(s *State, id int64, summary *Summary) *track {
+	t := &track{
+		state: s, id: id, summary: summary,
+		ready:  newLane(ReadyLane, summary.ReadyFloor),
+		timers: newLane(TimerLane, summary.TimerFloor),
+		leases: newLane(LeaseLane, summary.LeaseFloor),
+	}
+	t.lanes = map[LaneID]*lane{ReadyLane: t.ready, TimerLane: t.timers, LeaseLane: t.leases}
+	t.items = newRows(s, func(source Source, seqs []int64) ([]*Item, error) { return source.Items(id, seqs) },
+		func(r *Item) int64 { return r.Seq }, (*Item).size)
+	t.lines = newRows(s, func(source Source, keys []string) ([]*Line, error) { return source.Lines(id, keys) },
+		func(r *Line) string { return r.Key }, func(r *Line) int { return len(r.Key) })
+	return t
+}
+
+func (t *track) move(item *Item, to LaneID, rank int64) {
+	t.leaveLane(item)
+	item.Lane, item.Rank = to, rank
+	t.summary.count(to, 1)
+	if l := t.lanes[to]; l != nil {
+		l.add(item)
+	}
+	t.items.put(item)
+}
+
+func (t *track) leaveLane(item *Item) {
+	t.summary.count(item.Lane, -1)
+	if l := t.lanes[item.Lane]; l != nil {
+		l.drop(item)
+	}
+}
+
+// schedule lets an item run from the given time on.
+func (t *track) schedule(item *Item, at int64) {
+	now := t.state.now
+	// While older timers are still waiting for their turn, a new item must not pass them in its key's line.
+	mustQueueUp := item.Key != "" && !item.HoldsKey && t.timers.floor() <= now
+	if at > now || mustQueueUp {
+		t.move(item, TimerLane, max(at, now))
+	} else {
+		t.becomeDue(item)
+	}
+}
+
+func (t *track) becomeDue(item *Item) {
+	if item.Key == "" || item.HoldsKey {
+		t.makeReady(item)
+	} else {
+		t.joinLine(item)
+	}
+}
+
+// makeReady ranks by priority and then by age. Ticks stay below 2^53, so both fit one number.
+func (t *track) makeReady(item *Item) { t.move(item, ReadyLane, item.Seq-item.Priority<<53) }
+
+func (t *track) fireTimers() {
+	due := t.front(t.timers, t.state.now, turnLimit)
+	for _, item := range due {
+		t.announceLine(item.Key)
+	}
+	for _, item := range due {
+		t.becomeDue(item)
+	}
+}
+
+// lease starts an attempt.
+func (t *track) lease(item *Item, worker string, expiresAt int64) {
+	item.Attempt++
+	item.Version++
+	item.Fence, item.Worker = t.state.tick(), worker
+	t.move(item, LeaseLane, expiresAt)
+}
+
+// handBack ends a lease at no cost.
+func (t *track) handBack(item *Item, delay time.Duration) {
+	item.Attempt--
+	t.retry(item, delay)
+}
+
+// retry lets an item run again. It keeps its key.
+func (t *track) retry(item *Item, delay time.Duration) {
+	item.Version++
+	t.schedule(item, t.state.now+delay.Microseconds())
+}
+
+// hold parks an item, with its key, until a person decides.
+func (t *track) hold(item *Item) {
+	item.Version++
+	t.move(item, HeldLane, t.state.tick())
+}
+
+// finish removes an item and passes its key on.
+func (t *track) finish(item *Item) {
+	item.Version++
+	t.leaveLane(item)
+	t.items.remove(item)
+	if item.HoldsKey {
+		t.passKey(item.Key)
+	}
+}
+
+// expired returns leases that have run out. It returns none until the node has been steady for a
+// whole lease, since the holders may have been unable to renew through no fault of theirs.
+func (t *track) expired(steady, lease time.Duration) []*Item {
+	if steady < lease {
+		return nil
+	}
+	return t.front(t.leases, t.state.now, turnLimit)
+}
+
+func (t *track) wakeAt() int64 { return min(t.timers.floor(), t.leases.floor()) }
+
+func (t *track) nextTurn(steady, lease time.Duration) int64 {
+	return min(t.timers.floor(), max(t.leases.floor(), t.state.now+(lease-steady).Microseconds()))
+}
+
+func (t *track) flush(changes *Changes) {
+	t.summary.ReadyFloor, t.summary.TimerFloor, t.summary.LeaseFloor = t.ready.floor(), t.timers.floor(), t.leases.floor()
+	t.items.flush(&changes.Items)
+	t.lines.flush(&changes.Lines)
+}
+
+// backoff doubles from a second up to ceiling, give or take a quarter. The fence seeds the jitter.
+func backoff(failures, fence int64, ceiling time.Duration) time.Duration {
+	delay := min(time.Second<<min(max(failures-1, 0), 20), ceiling)
+	jitter := rand.New(rand.NewPCG(uint64(fence), 0)).Float64()
+	return time.Duration(float64(delay) * (0.75 + jitter/2))
+}

@@ -1,0 +1,90 @@
+package rest
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+)
+
+// drainLimit is how long calls under way may take once a listener closes.
+const drainLimit = 15 * time.Second
+
+// ListenConfig says where and how to listen.
+type ListenConfig struct {
+	Address, TLSCert, TLSKey string
+	AllowPlainHTTP           bool
+	Logger                   *slog.Logger
+}
+
+// Listener serves HTTP or HTTPS on one address.
+type Listener struct {
+	socket  net.Listener
+	server  *http.Server
+	url     string
+	serving sync.WaitGroup
+}
+
+// Listen opens the address. It refuses to let tokens cross a network in clear unless that is asked for.
+func Listen(ctx context.Context, config ListenConfig) (*Listener, error) {
+	address, err := net.ResolveTCPAddr("tcp", config.Address)
+	if err != nil {
+		return nil, fmt.Errorf("--listen must look like 127.0.0.1:7420: %w", err)
+	}
+	var secure *tls.Config
+	switch {
+	case (config.TLSCert == "") != (config.TLSKey == ""):
+		return nil, errors.New("--tls-cert and --tls-key go together; give both")
+	case config.TLSCert != "":
+		certificate, err := tls.LoadX509KeyPair(config.TLSCert, config.TLSKey)
+		if err != nil {
+			return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
+		}
+		secure = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
+	case !address.IP.IsLoopback() && !config.AllowPlainHTTP:
+		return nil, fmt.Errorf("%s is not a loopback address, so tokens would cross the network in clear; give --tls-cert and --tls-key, or --allow-plain-http behind a proxy that does TLS", config.Address)
+	}
+	socket, err := new(net.ListenConfig).Listen(ctx, "tcp", address.String())
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	host, _, _ := net.SplitHostPort(config.Address)
+	if address.IP == nil || address.IP.IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	host = net.JoinHostPort(host, strconv.Itoa(socket.Addr().(*net.TCPAddr).Port))
+	l := &Listener{socket: socket, url: "http://" + host, server: &http.Server{
+		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		ErrorLog: slog.NewLogLogger(config.Logger.Handler(), slog.LevelDebug),
+	}}
+	if secure != nil {
+		l.socket, l.url = tls.NewListener(socket, secure), "https://"+host
+	}
+	return l, nil
+}
+
+// URL is the address at which this machine reaches the listener.
+func (l *Listener) URL() string { return l.url }
+
+// Serve starts answering.
+func (l *Listener) Serve(handler http.Handler) {
+	l.server.Handler = handler
+	l.serving.Go(func() { _ = l.server.Serve(l.socket) })
+}
+
+// Close stops accepting, and waits for the calls under way.
+func (l *Listener) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), drainLimit)
+	defer cancel()
+	if l.server.Shutdown(ctx) != nil {
+		_ = l.server.Close()
+	}
+	_ = l.socket.Close()
+	l.serving.Wait()
+}

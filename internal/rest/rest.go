@@ -1,0 +1,209 @@
+// Package rest serves JSON routes that are declared once, and describes them as OpenAPI.
+package rest
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"math"
+	"net/http"
+	"reflect"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/orbit-tasks/orbit"
+	"github.com/orbit-tasks/orbit/internal/jsonx"
+)
+
+// Route declares one operation.
+type Route struct {
+	// Pattern is a method and a path, as for http.ServeMux.
+	Pattern string
+	Summary string
+	// Scope is checked before the input is read. It is empty if any token will do.
+	Scope orbit.Scope
+	// Public routes need no token.
+	Public bool
+	// Status is that of a success; 200 by default.
+	Status int
+	// Query, Body and Reply describe the route. Handle fills them in.
+	Query, Body, Reply reflect.Type
+}
+
+// Caller is whoever a token stands for.
+type Caller interface{ Holds(orbit.Scope) error }
+
+// Mux is a set of routes whose callers are of type C.
+type Mux[C Caller] struct {
+	http.ServeMux
+	// Authenticate finds a request's caller.
+	Authenticate func(*http.Request) (C, error)
+	// Explain turns any error into one that a caller may see.
+	Explain func(*http.Request, error) *orbit.Error
+	routes  []Route
+}
+
+// Call is one request.
+type Call[C Caller] struct {
+	*http.Request
+	Writer http.ResponseWriter
+	Who    C
+	// Status starts as the route's, and a handler may change it.
+	Status int
+}
+
+// None is the input or reply of a route that has none.
+type None struct{}
+
+// Raw adds a route whose handler reads the request and writes the reply itself, unless it fails.
+func (m *Mux[C]) Raw(route Route, handle func(*Call[C]) error) {
+	route.Status = cmp.Or(route.Status, http.StatusOK)
+	m.routes = append(m.routes, route)
+	m.HandleFunc(route.Pattern, func(w http.ResponseWriter, r *http.Request) {
+		call := &Call[C]{Request: r, Writer: w, Status: route.Status}
+		var err error
+		if !route.Public {
+			call.Who, err = m.Authenticate(r)
+		}
+		if err == nil && route.Scope != "" {
+			err = call.Who.Holds(route.Scope)
+		}
+		if err == nil {
+			err = handle(call)
+		}
+		if err != nil {
+			Refuse(w, m.Explain(r, err))
+		}
+	})
+}
+
+// Handle adds a JSON route. In is the query of a GET or DELETE, and otherwise the body.
+func Handle[C Caller, In, Out any](m *Mux[C], route Route, handle func(*Call[C], In) (Out, error)) {
+	inQuery := strings.HasPrefix(route.Pattern, "GET ") || strings.HasPrefix(route.Pattern, "DELETE ")
+	if route.Reply = reflect.TypeFor[Out](); inQuery {
+		route.Query = reflect.TypeFor[In]()
+	} else {
+		route.Body = reflect.TypeFor[In]()
+	}
+	m.Raw(route, func(call *Call[C]) (err error) {
+		var in In
+		if inQuery {
+			err = ReadQuery(call.Request, &in)
+		} else if err = ReadQuery(call.Request, &None{}); err == nil {
+			err = ReadBody(call.Request, &in)
+		}
+		if err != nil {
+			return err
+		}
+		out, err := handle(call, in)
+		if err != nil {
+			return err
+		}
+		return Reply(call.Writer, call.Status, out)
+	})
+}
+
+// RefuseUnknown answers every path under prefix that has no route.
+func (m *Mux[C]) RefuseUnknown(prefix string) {
+	m.HandleFunc(prefix, func(w http.ResponseWriter, r *http.Request) {
+		Refuse(w, orbit.CodeNotFound.Errorf("there is no route %.20s %.200q; /openapi.json lists them", r.Method, r.URL.Path))
+	})
+}
+
+// Token returns a request's bearer token, or "".
+func Token(r *http.Request) string {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(token)
+}
+
+// ReadQuery decodes the query string strictly.
+func ReadQuery[T any](r *http.Request, into *T) error {
+	if r.URL.RawQuery == "" {
+		return nil
+	}
+	if err := jsonx.DecodeQuery(r.URL.RawQuery, into); err != nil {
+		return orbit.CodeInvalid.Errorf("%v", err)
+	}
+	return nil
+}
+
+// Salvager is a body that can use part of what failed to decode as a whole.
+type Salvager interface{ Salvage(data []byte) error }
+
+// ReadBody decodes a JSON body strictly. An empty one counts as {}.
+func ReadBody[T any](r *http.Request, into *T) error {
+	tooLarge := func() error {
+		return orbit.CodeTooLarge.Errorf("the request is over the limit of %d bytes; send less in one call", orbit.MaxRequestBytes)
+	}
+	if r.ContentLength > orbit.MaxRequestBytes {
+		return tooLarge()
+	}
+	data, err := io.ReadAll(http.MaxBytesReader(nil, r.Body, orbit.MaxRequestBytes))
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return tooLarge()
+	}
+	if err != nil {
+		return orbit.CodeUnavailable.Errorf("the request did not arrive whole, and nothing was stored; try again")
+	}
+	if data = jsonx.TrimBOM(data); len(data) == 0 {
+		return nil
+	}
+	err = jsonx.DecodeStrict(data, into)
+	if salvager, ok := any(into).(Salvager); ok && err != nil {
+		err = salvager.Salvage(data)
+	}
+	if _, known := errors.AsType[*orbit.Error](err); err == nil || known {
+		return err
+	}
+	return orbit.CodeInvalid.Errorf("%v", err)
+}
+
+// Reply writes a JSON reply.
+func Reply[T any](w http.ResponseWriter, status int, value T) error {
+	if status == http.StatusNoContent {
+		w.WriteHeader(status)
+		return nil
+	}
+	return write(w, status, "application/json", value)
+}
+
+func write[T any](w http.ResponseWriter, status int, contentType string, value T) error {
+	data, err := jsonx.Encode(value)
+	if err != nil {
+		return err
+	}
+	header := w.Header()
+	header.Set("Content-Type", contentType)
+	header.Set("Content-Length", strconv.Itoa(len(data)))
+	header.Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+	_, _ = w.Write(data) // A caller that has left cannot be told.
+	return nil
+}
+
+// Problem is an RFC 9457 error document.
+type Problem struct {
+	Title  string `json:"title"`
+	Status int    `json:"status"`
+	orbit.Error
+}
+
+// Refuse writes an error.
+func Refuse(w http.ResponseWriter, refusal *orbit.Error) { RefuseAs(w, refusal.Code.Status(), refusal) }
+
+// RefuseAs writes an error with a status of the caller's choice.
+func RefuseAs(w http.ResponseWriter, status int, refusal *orbit.Error) {
+	switch status {
+	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
+		w.Header().Set("Retry-After", strconv.Itoa(max(1, int(math.Ceil(time.Duration(refusal.RetryAfter).Seconds())))))
+	case http.StatusUnauthorized:
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
+	problem := Problem{http.StatusText(status), status, *refusal}
+	problem.Detail = strings.ToValidUTF8(problem.Detail, "\uFFFD")
+	_ = write(w, status, "application/problem+json", problem)
+}

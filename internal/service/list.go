@@ -1,0 +1,145 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/orbit-tasks/orbit"
+	"github.com/orbit-tasks/orbit/internal/auth"
+	"github.com/orbit-tasks/orbit/internal/queue"
+	"github.com/orbit-tasks/orbit/internal/store"
+)
+
+// pageBytes is where a page ends early, however few items it has.
+const pageBytes = 16 << 20
+
+// pageLimit checks the size asked of a page.
+func pageLimit(page orbit.Page) (int, error) {
+	limit := cmp.Or(page.Limit, 100)
+	if err := queue.CheckRange("limit", &limit, 1, orbit.MaxBatchItems, 100); err != nil {
+		return 0, err
+	}
+	return limit, nil
+}
+
+func checkFilter(filter *orbit.TaskFilter) error {
+	if filter.State != "" && !slices.Contains(orbit.States(), filter.State) {
+		return orbit.CodeInvalid.Errorf("state is %.40q; it must be one of %q", filter.State, orbit.States())
+	}
+	if len(filter.Labels) > orbit.MaxLabels {
+		return orbit.CodeInvalid.Errorf("label is given %d times; the limit is %d", len(filter.Labels), orbit.MaxLabels)
+	}
+	for _, label := range filter.Labels {
+		if !strings.Contains(label, ":") {
+			return orbit.CodeInvalid.Errorf(`label is %.80q; write it as name:value, like "region:eu"`, label)
+		}
+	}
+	return nil
+}
+
+// listed is a task on its way into a page. Tasks are ordered by number and then by queue.
+type listed struct {
+	id   queue.TaskID
+	task orbit.Task
+}
+
+// taskPage keeps the newest tasks offered to it, and one more to show that the listing goes on.
+type taskPage struct {
+	limit int
+	tasks []listed
+}
+
+func (p *taskPage) full() bool { return p.fits() < len(p.tasks) }
+
+// fits is how many of the tasks the page can return.
+func (p *taskPage) fits() int {
+	bytes := 0
+	for i := range p.tasks {
+		if i == p.limit || bytes > pageBytes {
+			return i
+		}
+		bytes += taskBytes(&p.tasks[i].task)
+	}
+	return len(p.tasks)
+}
+
+func taskBytes(task *orbit.Task) int {
+	return len(task.Payload) + len(task.Result) + len(task.Checkpoint)
+}
+
+// search adds a queue's matching tasks that come after the cursor.
+func (p *taskPage) search(view store.View, filter *orbit.TaskFilter, cursor queue.TaskID) error {
+	span := store.Span{Before: cursor.Seq}
+	if view.ID < cursor.Queue {
+		span.Before++
+	}
+	if !filter.CreatedAfter.IsZero() {
+		span.From = filter.CreatedAfter.UnixMicro() + 1
+	}
+	if !filter.CreatedBefore.IsZero() {
+		span.Before = min(span.Before, filter.CreatedBefore.Add(time.Microsecond-1).UnixMicro())
+	}
+	if p.full() {
+		span.From = max(span.From, p.tasks[len(p.tasks)-1].id.Seq)
+	}
+	count, bytes := 0, 0
+	err := view.Search(filter, span, p.limit+1, func(task *queue.Task) bool {
+		p.tasks = append(p.tasks, listed{queue.TaskID{Queue: view.ID, Seq: task.Spec.Seq}, task.View()})
+		more := count < p.limit && bytes <= pageBytes
+		count, bytes = count+1, bytes+taskBytes(&p.tasks[len(p.tasks)-1].task)
+		return more
+	})
+	slices.SortFunc(p.tasks, func(a, b listed) int {
+		return cmp.Or(cmp.Compare(b.id.Seq, a.id.Seq), cmp.Compare(b.id.Queue, a.id.Queue))
+	})
+	p.tasks = slices.Delete(p.tasks, min(p.fits()+1, len(p.tasks)), len(p.tasks))
+	return err
+}
+
+// Tasks returns a page of the tasks that match a filter, newest first.
+func (s *Service) Tasks(ctx context.Context, who *auth.Caller, query orbit.TaskQuery) (*orbit.TaskPage, error) {
+	queues, err := s.queuesToRead(ctx, who, query.Queue)
+	if err != nil {
+		return nil, err
+	}
+	page := taskPage{}
+	if page.limit, err = pageLimit(query.Page); err != nil {
+		return nil, err
+	}
+	if err := checkFilter(&query.TaskFilter); err != nil {
+		return nil, err
+	}
+	cursor := queue.TaskID{Seq: queue.Never}
+	if query.Cursor != "" {
+		var refusal *orbit.Error
+		if cursor, refusal = queue.ParseTaskID(query.Cursor); refusal != nil {
+			return nil, orbit.CodeInvalid.Errorf("cursor %.80q is not the next_cursor of a page", query.Cursor)
+		}
+	}
+	// With the most recently used queues first, a full page rules the others out unread.
+	slices.SortFunc(queues, func(a, b *queue.Header) int { return cmp.Compare(b.Tick, a.Tick) })
+	for _, header := range queues {
+		if page.full() && header.Tick < page.tasks[len(page.tasks)-1].id.Seq {
+			break
+		}
+		if query.State != "" && header.Info().Counts[query.State] == 0 {
+			continue
+		}
+		if _, err := store.ReadQueue(ctx, s.Store, header.ID, func(view store.View) (struct{}, error) {
+			return struct{}{}, page.search(view, &query.TaskFilter, cursor)
+		}); err != nil {
+			return nil, err
+		}
+	}
+	reply := &orbit.TaskPage{}
+	for _, found := range page.tasks[:page.fits()] {
+		reply.Tasks = append(reply.Tasks, found.task)
+	}
+	if page.full() {
+		reply.NextCursor = reply.Tasks[len(reply.Tasks)-1].ID
+	}
+	return reply, nil
+}

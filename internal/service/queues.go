@@ -1,0 +1,98 @@
+package service
+
+import (
+	"context"
+	"slices"
+
+	"github.com/orbit-tasks/orbit"
+	"github.com/orbit-tasks/orbit/internal/auth"
+	"github.com/orbit-tasks/orbit/internal/queue"
+	"github.com/orbit-tasks/orbit/internal/store"
+)
+
+// queuesToRead returns the named queue if it exists or, with no name, every queue that the caller may read.
+func (s *Service) queuesToRead(ctx context.Context, who *auth.Caller, name string) ([]*queue.Header, error) {
+	if name == "" {
+		if err := who.Holds(orbit.ScopeRead); err != nil {
+			return nil, err
+		}
+		headers, err := s.Store.Queues(ctx, who.App)
+		return slices.DeleteFunc(headers, func(header *queue.Header) bool { return !who.Reaches(header.Name) }), err
+	}
+	ref, err := who.Queue(orbit.ScopeRead, name)
+	if err != nil {
+		return nil, err
+	}
+	header, err := s.Store.Queue(ctx, ref.ID)
+	if header == nil || header.Ref != ref {
+		return nil, err
+	}
+	return []*queue.Header{header}, nil
+}
+
+// readQueue calls read with a view of a queue. It returns the zero T if the queue does not exist.
+func readQueue[T any](ctx context.Context, s *Service, ref queue.Ref, read func(store.View) (T, error)) (T, error) {
+	return store.ReadQueue(ctx, s.Store, ref.ID, func(view store.View) (none T, err error) {
+		if view.Ref != ref {
+			return none, nil
+		}
+		return read(view)
+	})
+}
+
+// Queues lists the queues that the caller may read.
+func (s *Service) Queues(ctx context.Context, who *auth.Caller) (*orbit.QueueList, error) {
+	headers, err := s.queuesToRead(ctx, who, "")
+	list := &orbit.QueueList{}
+	for _, header := range headers {
+		list.Queues = append(list.Queues, header.Info())
+	}
+	return list, err
+}
+
+// Queue returns a queue's settings and counts.
+func (s *Service) Queue(ctx context.Context, who *auth.Caller, name string) (*orbit.QueueInfo, error) {
+	headers, err := s.queuesToRead(ctx, who, name)
+	if err != nil {
+		return nil, err
+	}
+	if len(headers) == 0 {
+		return nil, orbit.CodeNotFound.Errorf("there is no queue %q yet; it comes into being with its first task, worker or setting", name)
+	}
+	return new(headers[0].Info()), nil
+}
+
+// Configure changes a queue's settings.
+func (s *Service) Configure(ctx context.Context, who *auth.Caller, name string, update orbit.QueueUpdate) (*orbit.QueueInfo, error) {
+	ref, err := who.Queue(orbit.ScopeManage, name)
+	if err != nil {
+		return nil, err
+	}
+	configure, refusal := queue.NewConfigure(update)
+	if refusal != nil {
+		return nil, refusal
+	}
+	if err := s.Engine.Do(ctx, ref, configure); err != nil {
+		return nil, err
+	}
+	return &configure.Info, nil
+}
+
+// KeyState returns the state of a serial key.
+func (s *Service) KeyState(ctx context.Context, who *auth.Caller, name, key string) (*orbit.KeyState, error) {
+	ref, err := who.Queue(orbit.ScopeRead, name)
+	if err != nil {
+		return nil, err
+	}
+	if key == "" {
+		return nil, orbit.CodeInvalid.Errorf("key is required: the serial key whose state to read")
+	}
+	states, err := readQueue(ctx, s, ref, func(view store.View) ([]*queue.KeyState, error) { return view.KeyStates([]string{key}) })
+	if err != nil {
+		return nil, err
+	}
+	if len(states) == 0 {
+		return nil, orbit.CodeNotFound.Errorf("key %.255q has no state in queue %q; a task that succeeds with key_state sets it", key, name)
+	}
+	return &orbit.KeyState{Value: states[0].Value, Version: states[0].Version}, nil
+}

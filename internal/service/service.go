@@ -1,0 +1,94 @@
+// Package service is what a caller can do with Orbit, whatever the transport. Each operation
+// checks the caller's rights, then the input, and then reads the store or commands the engine.
+package service
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/orbit-tasks/orbit"
+	"github.com/orbit-tasks/orbit/internal/auth"
+	"github.com/orbit-tasks/orbit/internal/engine"
+	"github.com/orbit-tasks/orbit/internal/queue"
+	"github.com/orbit-tasks/orbit/internal/store"
+)
+
+// Service is one node's operations.
+type Service struct {
+	Store  *store.Store
+	Engine *engine.Engine
+	Auth   *auth.Authenticator
+	// Serving ends when the node starts to drain. Calls that wait then return what they have.
+	Serving context.Context
+
+	// refs maps a queue's id to its queue.Ref, which never changes.
+	refs sync.Map
+}
+
+// queueByID returns the queue that an id or receipt points to, if the caller may use it with this
+// scope. Another app's queue gets the same answer as one that does not exist: missing.
+func (s *Service) queueByID(ctx context.Context, who *auth.Caller, scope orbit.Scope, id int64, missing func() *orbit.Error) (queue.Ref, error) {
+	known, _ := s.refs.Load(id)
+	ref, ok := known.(queue.Ref)
+	if !ok {
+		header, err := s.Store.Queue(ctx, id)
+		if err != nil {
+			return ref, err
+		}
+		if header != nil {
+			ref = header.Ref
+			s.refs.Store(id, ref)
+		}
+	}
+	if ref.App != who.App {
+		return queue.Ref{}, missing()
+	}
+	return ref, who.May(scope, ref.Name)
+}
+
+// taskByID is queueByID for a task's id.
+func (s *Service) taskByID(ctx context.Context, who *auth.Caller, scope orbit.Scope, text string) (queue.Ref, queue.TaskID, error) {
+	if err := who.Holds(scope); err != nil {
+		return queue.Ref{}, queue.TaskID{}, err
+	}
+	id, refusal := queue.ParseTaskID(text)
+	if refusal != nil {
+		return queue.Ref{}, id, refusal
+	}
+	ref, err := s.queueByID(ctx, who, scope, id.Queue, func() *orbit.Error { return queue.NoTask(text) })
+	return ref, id, err
+}
+
+// patience returns a channel that closes when a caller's wait is over.
+func (s *Service) patience(wait orbit.Duration) (over <-chan struct{}, release func(), err error) {
+	if err := queue.CheckWait(wait); err != nil {
+		return nil, nil, err
+	}
+	ctx, cancel := context.WithTimeout(s.Serving, time.Duration(wait))
+	return ctx.Done(), cancel, nil
+}
+
+// await repeats read whenever the watched task has an event, until it is satisfied or the wait is over.
+func await[T any](ctx context.Context, s *Service, watched queue.TaskID, wait orbit.Duration, read func() (T, bool, error)) (result T, err error) {
+	over, release, err := s.patience(wait)
+	if err != nil {
+		return result, err
+	}
+	defer release()
+	changed, stop := s.Engine.Watch(watched)
+	defer stop()
+	for last := wait == 0; ; {
+		result, satisfied, err := read()
+		if satisfied || last || err != nil {
+			return result, err
+		}
+		select {
+		case <-changed:
+		case <-over:
+			last = true
+		case <-ctx.Done():
+			return result, ctx.Err()
+		}
+	}
+}

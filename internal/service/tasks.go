@@ -1,0 +1,78 @@
+package service
+
+import (
+	"context"
+
+	"github.com/orbit-tasks/orbit"
+	"github.com/orbit-tasks/orbit/internal/auth"
+	"github.com/orbit-tasks/orbit/internal/queue"
+	"github.com/orbit-tasks/orbit/internal/store"
+)
+
+// readTask calls read with a task and the view that it came from.
+func readTask[T any](ctx context.Context, s *Service, id queue.TaskID, read func(store.View, *queue.Task) (*T, error)) (*T, error) {
+	result, err := store.ReadQueue(ctx, s.Store, id.Queue, func(view store.View) (*T, error) {
+		tasks, err := view.Read([]int64{id.Seq})
+		if len(tasks) == 0 {
+			return nil, err
+		}
+		return read(view, &tasks[0])
+	})
+	if result == nil && err == nil {
+		return nil, queue.NoTask(id.String())
+	}
+	return result, err
+}
+
+// Task returns a task as soon as it has ended or needs review, or else when the wait is over.
+func (s *Service) Task(ctx context.Context, who *auth.Caller, taskID string, wait orbit.Duration) (*orbit.Task, error) {
+	_, id, err := s.taskByID(ctx, who, orbit.ScopeRead, taskID)
+	if err != nil {
+		return nil, err
+	}
+	return await(ctx, s, id, wait, func() (*orbit.Task, bool, error) {
+		task, err := readTask(ctx, s, id, func(_ store.View, task *queue.Task) (*orbit.Task, error) { return new(task.View()), nil })
+		return task, err == nil && task.State.Settled(), err
+	})
+}
+
+// History returns a task's attempts and the manual actions on it.
+func (s *Service) History(ctx context.Context, who *auth.Caller, taskID string) (*orbit.History, error) {
+	_, id, err := s.taskByID(ctx, who, orbit.ScopeRead, taskID)
+	if err != nil {
+		return nil, err
+	}
+	return readTask(ctx, s, id, func(view store.View, task *queue.Task) (*orbit.History, error) {
+		entries, err := view.State.History(task)
+		return &orbit.History{Entries: entries}, err
+	})
+}
+
+// Act cancels, retries or resolves a task.
+func (s *Service) Act(ctx context.Context, who *auth.Caller, kind queue.Kind, taskID string, given orbit.Resolution) (*orbit.Task, error) {
+	ref, id, err := s.taskByID(ctx, who, orbit.ScopeManage, taskID)
+	if err != nil {
+		return nil, err
+	}
+	if err := mayFollowUp(who, &given.Success); err != nil {
+		return nil, err
+	}
+	manual, refusal := queue.NewManual(kind, id.Seq, given, who.Name)
+	if refusal != nil {
+		return nil, refusal
+	}
+	if err := s.Engine.Do(ctx, ref, manual); err != nil {
+		return nil, err
+	}
+	if manual.Err != nil {
+		return nil, manual.Err
+	}
+	return new(manual.Task.View()), nil
+}
+
+func mayFollowUp(who *auth.Caller, success *orbit.Success) error {
+	if len(success.FollowUps) == 0 {
+		return nil
+	}
+	return who.Holds(orbit.ScopeSubmit)
+}

@@ -1,0 +1,86 @@
+package store
+
+import "context"
+
+// statement is SQL with ? placeholders. Its arguments are int64, []byte, or slices of them.
+type statement struct {
+	sql  string
+	args []any
+}
+
+func plain(sql string) statement { return statement{sql: sql} }
+
+// session is one database connection.
+type session interface {
+	// send queues statements. They travel with the next query or flush, to save round trips.
+	send(statements ...statement)
+	flush(ctx context.Context) error
+	// query scans each row into dest and calls each.
+	query(ctx context.Context, st statement, dest []any, each func() error) error
+	// release gives the connection back, or closes it, which ends any transaction on it.
+	release(reusable bool)
+}
+
+// purpose selects a connection's limits.
+type purpose int
+
+const (
+	// forWriting connections are ended by the database if their holder stalls for 5 s.
+	forWriting purpose = iota
+	forReading
+	// forMaintenance connections have no limits.
+	forMaintenance
+)
+
+// Pool sizes, chosen so that three nodes fit PostgreSQL's default of 100 connections.
+const (
+	maxWriters = 16
+	maxReaders = 8
+)
+
+// syntax is where the databases spell one thing differently.
+type syntax struct {
+	// beginWrite starts at READ COMMITTED; beginSnapshot starts a consistent read.
+	beginWrite, beginSnapshot string
+	// now is the database's clock in microseconds, read when it is evaluated.
+	now string
+	// lockRow is a format of columns, table and condition. It reads the clock once it has the lock.
+	lockRow   string
+	forUpdate string
+	// lockSchema returns 1 once no other node is migrating. The lock ends with the connection.
+	lockSchema string
+	// countTables is a format that counts the tables of one name.
+	countTables string
+	// maxList bounds the values of one IN list.
+	maxList int
+}
+
+// dialect is all that differs between the databases: connections, syntax, bulk writes and errors.
+type dialect interface {
+	connect(ctx context.Context, p purpose) (session, error)
+	close()
+	syntax() *syntax
+
+	createTable(s *shape) []statement
+	// useIndex names the table for a statement that must walk this index, whatever the statistics say.
+	useIndex(s *shape, i *index) string
+	in(column string, values vector) condition
+	// atOrAfter compares a pair of columns with a pair of values.
+	atOrAfter(first, second string, a, b int64) condition
+	insert(b *batch, mode conflictMode) []statement
+	deleteFrom(s *shape) string
+
+	// contended reports whether err is a deadlock or lock timeout, after which nothing has committed.
+	contended(err error) bool
+	// misconfigured reports whether err is one that waiting does not cure, such as a wrong password.
+	misconfigured(err error) bool
+}
+
+// conflictMode says what an insert does with a row whose key is taken.
+type conflictMode int
+
+const (
+	failOnConflict conflictMode = iota
+	replaceOnConflict
+	skipOnConflict
+)

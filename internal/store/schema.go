@@ -1,0 +1,158 @@
+package store
+
+import (
+	"slices"
+
+	"github.com/orbit-tasks/orbit"
+	"github.com/orbit-tasks/orbit/internal/queue"
+)
+
+// Times are microseconds since 1970 on the database's clock. A tick is such a time, raised where
+// needed to be unique and rising within its queue.
+
+func summaryColumns[R any](of func(*R) *queue.Summary) []column[R] {
+	return []column[R]{
+		number("ready_floor", "No ready item ranks lower.", func(r *R) *int64 { return &of(r).ReadyFloor }),
+		number("timer_floor", "No delayed item is due earlier.", func(r *R) *int64 { return &of(r).TimerFloor }),
+		number("lease_floor", "No lease runs out earlier.", func(r *R) *int64 { return &of(r).LeaseFloor }),
+		number("waiting_count", "Items that are pending.", func(r *R) *int64 { return &of(r).Waiting }),
+		number("leased_count", "Items under a lease.", func(r *R) *int64 { return &of(r).Leased }),
+		number("held_count", "Items that wait for a person.", func(r *R) *int64 { return &of(r).Held }),
+	}
+}
+
+var queues = declare(shape{
+	name: "orbit_queues", keyLength: 1, indexes: []index{{"by_app", []string{"app", "name"}}},
+	comment: "One row for each queue. Every transaction that changes a queue locks and writes its row.",
+}, slices.Concat([]column[queue.Header]{
+	number("id", "A hash of app and name.", func(r *queue.Header) *int64 { return &r.ID }),
+	text("app", nameKind, "The app that owns the queue.", func(r *queue.Header) *string { return &r.App }),
+	text("name", nameKind, "The queue's name within its app.", func(r *queue.Header) *string { return &r.Name }),
+	number("token", "Random for each commit; tells a node whether its cache is current.", func(r *queue.Header) *int64 { return &r.Token }),
+	number("tick", "The last number given to a task, event or fence.", func(r *queue.Header) *int64 { return &r.Tick }),
+	document("settings", "The queue's settings, as JSON.", func(r *queue.Header) *orbit.QueueSettings { return &r.Settings }, nil),
+	number("succeeded_count", "Stored tasks that succeeded.", func(r *queue.Header) *int64 { return &r.Succeeded }),
+	number("failed_count", "Stored tasks that failed.", func(r *queue.Header) *int64 { return &r.Failed }),
+	number("cancelled_count", "Stored tasks that were cancelled.", func(r *queue.Header) *int64 { return &r.Cancelled }),
+	number("largest_value", "Bytes of the largest value ever stored; bounds how many rows load at once.", func(r *queue.Header) *int64 { return &r.Largest }),
+	number("updated_at", "The time of the last commit.", func(r *queue.Header) *int64 { return &r.UpdatedAt }),
+	number("wake_at", "No timer or lease of the queue is due earlier.", func(r *queue.Header) *int64 { return &r.WakeAt }),
+	number("last_offer", "The tick of the last commit that left work to claim.", func(r *queue.Header) *int64 { return &r.Offer }),
+	number("last_event", "The tick of the newest event.", func(r *queue.Header) *int64 { return &r.LastEvent }),
+	number("last_cancel", "The tick of the newest request to stop a running task.", func(r *queue.Header) *int64 { return &r.LastCancel }),
+}, summaryColumns(func(r *queue.Header) *queue.Summary { return &r.Tasks }))...)
+
+var specs = declare(shape{
+	name: "orbit_tasks", perQueue: true, keyLength: 1,
+	indexes: []index{{"by_key", []string{"idempotency_key"}}, {"by_type", []string{"type", "seq"}}},
+	comment: "Each task as it was submitted. Rows never change: see orbit_work until the task ends, and orbit_events after.",
+},
+	number("seq", "The tick at which the task was accepted.", func(r *queue.Spec) *int64 { return &r.Seq }),
+	number("priority", "Higher runs first.", func(r *queue.Spec) *int64 { return &r.Priority }),
+	number("run_at", "The earliest start, or 0.", func(r *queue.Spec) *int64 { return &r.RunAt }),
+	number("max_attempts", "How many attempts are allowed.", func(r *queue.Spec) *int64 { return &r.MaxAttempts }),
+	number("timeout", "The limit of one attempt, in microseconds.", func(r *queue.Spec) *int64 { return &r.Timeout }),
+	flags("review_on_lost", "1 if a lost attempt needs review, 0 if it is retried.", func(r *queue.Spec) *bool { return &r.ReviewOnLost }),
+	text("type", keyKind, "Names the handler.", func(r *queue.Spec) *string { return &r.Type }),
+	text("idempotency_key", keyKind, "Unique within the queue, by the queue's lock.", func(r *queue.Spec) *string { return &r.IdempotencyKey }),
+	text("serial_key", keyKind, "Tasks with one key run one at a time.", func(r *queue.Spec) *string { return &r.SerialKey }),
+	text("business_key", keyKind, "The submitter's own reference.", func(r *queue.Spec) *string { return &r.BusinessKey }),
+	text("submitted_by", nameKind, "The name of the submitting credential.", func(r *queue.Spec) *string { return &r.SubmittedBy }),
+	document("labels", "A JSON object of strings.", func(r *queue.Spec) *map[string]string { return &r.Labels }, func(labels map[string]string) bool { return len(labels) == 0 }),
+	text("payload", blobKind, "JSON, as it was sent.", func(r *queue.Spec) *[]byte { return &r.Payload }),
+)
+
+var tags = declare(shape{
+	name: "orbit_tags", perQueue: true, keyLength: 2,
+	comment: "Finds tasks by business key, serial key or label. Tasks without them write nothing here.",
+},
+	number("tag", "A hash of the field and its value.", func(r *queue.Tag) *int64 { return &r.Hash }),
+	number("seq", "The task.", func(r *queue.Tag) *int64 { return &r.Seq }),
+)
+
+var items = declare(shape{
+	name: "orbit_work", perQueue: true, keyLength: 2,
+	indexes: []index{{"by_lane", []string{"lane", "track", "lane_rank", "seq"}}},
+	comment: "The changing state of unfinished work. A row is deleted when its work ends.",
+},
+	number("track", "0 for tasks, or the subscription of a delivery.", func(r *queue.Item) *int64 { return &r.Track }),
+	number("seq", "The task, or the event being delivered.", func(r *queue.Item) *int64 { return &r.Seq }),
+	number("lane", "1 ready, 2 delayed, 3 leased, 4 held for a person; above that, the line of a serial key.", func(r *queue.Item) *queue.LaneID { return &r.Lane }),
+	number("lane_rank", "The order within the lane: for 2 the due time, for 3 the expiry.", func(r *queue.Item) *int64 { return &r.Rank }),
+	number("priority", "Higher runs first.", func(r *queue.Item) *int64 { return &r.Priority }),
+	number("bytes", "Roughly the size of a lease on it.", func(r *queue.Item) *int64 { return &r.Size }),
+	number("version", "Rises with each change.", func(r *queue.Item) *int64 { return &r.Version }),
+	number("attempt", "Attempts so far.", func(r *queue.Item) *int64 { return &r.Attempt }),
+	number("excused", "Attempts made before the last manual retry.", func(r *queue.Item) *int64 { return &r.Excused }),
+	number("bounces", "Returns in a row for want of a handler.", func(r *queue.Item) *int64 { return &r.Bounces }),
+	number("fence", "The tick of the last lease.", func(r *queue.Item) *int64 { return &r.Fence }),
+	flags("flags", "The sum of: 1 holds its serial key, 2 asked to cancel, 4 has a row in orbit_progress.",
+		func(r *queue.Item) *bool { return &r.HoldsKey }, func(r *queue.Item) *bool { return &r.CancelRequested }, func(r *queue.Item) *bool { return &r.HasProgress }),
+	text("serial_key", keyKind, "The key whose line it joins when due.", func(r *queue.Item) *string { return &r.Key }),
+	text("worker", keyKind, "The holder of the last lease.", func(r *queue.Item) *string { return &r.Worker }),
+	text("error", blobKind, "Why the last attempt did not succeed.", func(r *queue.Item) *string { return &r.Error }),
+)
+
+var lines = declare(shape{
+	name: "orbit_lines", perQueue: true, keyLength: 2,
+	comment: "One row for each serial key that is held right now.",
+},
+	number("track", "As in orbit_work.", func(r *queue.Line) *int64 { return &r.Track }),
+	text("serial_key", keyKind, "The key.", func(r *queue.Line) *string { return &r.Key }),
+	number("lane", "The lane in orbit_work of the items that wait for the key.", func(r *queue.Line) *queue.LaneID { return &r.Lane }),
+	number("holder", "The item that holds the key.", func(r *queue.Line) *int64 { return &r.Holder }),
+	number("lane_floor", "No waiting item ranks lower.", func(r *queue.Line) *int64 { return &r.Floor }),
+)
+
+var keyStates = declare(shape{
+	name: "orbit_key_states", perQueue: true, keyLength: 1,
+	comment: "The value that each serial key carries from task to task. It never expires.",
+},
+	text("serial_key", keyKind, "The key.", func(r *queue.KeyState) *string { return &r.Key }),
+	number("version", "The tick of the last change.", func(r *queue.KeyState) *int64 { return &r.Version }),
+	text("state", blobKind, "JSON, as it was sent.", func(r *queue.KeyState) *[]byte { return &r.Value }),
+)
+
+var progress = declare(shape{
+	name: "orbit_progress", perQueue: true, keyLength: 1,
+	comment: "What heartbeats have saved, apart from orbit_work so that its rows stay narrow.",
+},
+	number("seq", "The task.", func(r *queue.Progress) *int64 { return &r.Seq }),
+	text("progress", blobKind, "JSON for those who watch the task.", func(r *queue.Progress) *[]byte { return &r.Progress }),
+	text("checkpoint_data", blobKind, "JSON for the next attempt.", func(r *queue.Progress) *[]byte { return &r.Checkpoint }),
+)
+
+var events = declare(shape{
+	name: "orbit_events", perQueue: true, keyLength: 1,
+	indexes: []index{{"by_ending", []string{"ending", "task_seq"}}},
+	comment: "The journal, in commit order. The event that ends a task is also the record of its outcome.",
+},
+	number("seq", "The tick at which the event was written.", func(r *queue.Event) *int64 { return &r.Seq }),
+	number("task_seq", "The task.", func(r *queue.Event) *int64 { return &r.TaskSeq }),
+	number("version", "The task's version.", func(r *queue.Event) *int64 { return &r.Version }),
+	number("attempt", "The task's attempts so far.", func(r *queue.Event) *int64 { return &r.Attempt }),
+	number("fence", "The tick of the task's last lease.", func(r *queue.Event) *int64 { return &r.Fence }),
+	flags("has_progress", "1 if the task has a row in orbit_progress.", func(r *queue.Event) *bool { return &r.HasProgress }),
+	text("state", nameKind, "The state that the task entered.", func(r *queue.Event) *orbit.State { return &r.State }),
+	text("ending", nameKind, "The state while this is the task's outcome; otherwise empty.", func(r *queue.Event) *orbit.State { return &r.Ending }),
+	text("task_type", keyKind, "The task's type.", func(r *queue.Event) *string { return &r.TaskType }),
+	text("serial_key", keyKind, "The task's serial key.", func(r *queue.Event) *string { return &r.SerialKey }),
+	text("worker", keyKind, "The holder of the task's last lease.", func(r *queue.Event) *string { return &r.Worker }),
+	text("body", blobKind, "The CloudEvent, with the result or error. Never rewritten.", func(r *queue.Event) *[]byte { return &r.Body }),
+)
+
+var entries = declare(shape{
+	name: "orbit_history", perQueue: true, keyLength: 1,
+	indexes: []index{{"by_task", []string{"task_seq", "tick"}}},
+	comment: "Attempts that did not succeed, and manual actions.",
+},
+	number("tick", "The attempt's fence, or the tick of the action.", func(r *queue.Entry) *int64 { return &r.At }),
+	number("task_seq", "The task.", func(r *queue.Entry) *int64 { return &r.TaskSeq }),
+	number("attempt", "The number of the attempt.", func(r *queue.Entry) *int64 { return &r.Attempt }),
+	number("ended_at", "When the attempt ended; 0 for an action.", func(r *queue.Entry) *int64 { return &r.EndedAt }),
+	text("kind", nameKind, "failed, released, lost, unknown, cancel, retry or resolve.", func(r *queue.Entry) *queue.Kind { return &r.Kind }),
+	text("actor", keyKind, "The worker, or the credential that acted.", func(r *queue.Entry) *string { return &r.Actor }),
+	text("request_id", keyKind, "Recognises a repeat of the action.", func(r *queue.Entry) *string { return &r.RequestID }),
+	text("detail", blobKind, "The error, or the reason given.", func(r *queue.Entry) *string { return &r.Text }),
+	text("late_report", blobKind, "What the worker reported after losing the lease, as JSON.", func(r *queue.Entry) *[]byte { return &r.Late }),
+)

@@ -1,0 +1,137 @@
+// Package server runs an Orbit node inside a program.
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/orbit-tasks/orbit/internal/api"
+	"github.com/orbit-tasks/orbit/internal/auth"
+	"github.com/orbit-tasks/orbit/internal/engine"
+	"github.com/orbit-tasks/orbit/internal/rest"
+	"github.com/orbit-tasks/orbit/internal/service"
+	"github.com/orbit-tasks/orbit/internal/store"
+)
+
+// The defaults of a [Config].
+const (
+	DefaultDataDir = "orbit-data"
+	DefaultListen  = "127.0.0.1:7420"
+)
+
+// Config says how to run a node. The zero value is a node on SQLite, for this machine alone.
+type Config struct {
+	// DB is a mysql:// or postgres:// URL. If it is empty, the node uses SQLite in DataDir.
+	DB string
+	// DataDir holds the SQLite file and a generated admin token.
+	DataDir string
+	// AdminToken becomes the admin token on the database's first start. If it is empty, a random
+	// one is saved in DataDir.
+	AdminToken string
+
+	// Listen is a host and port. Port 0 picks a free one.
+	Listen string
+	// TLSCert and TLSKey are PEM files. With them the node serves HTTPS and WSS.
+	TLSCert, TLSKey string
+	// AllowPlainHTTP permits an address other than loopback without TLS, as behind a proxy.
+	AllowPlainHTTP bool
+
+	// Logger defaults to slog.Default.
+	Logger *slog.Logger
+}
+
+// Server is a running node.
+type Server struct {
+	listener   *rest.Listener
+	service    *service.Service
+	api        *api.API
+	adminToken string
+	drain      context.CancelFunc
+}
+
+// Start migrates the database and serves until [Server.Close]. While the database is away it keeps
+// waiting, for as long as ctx allows.
+func Start(ctx context.Context, config Config) (_ *Server, err error) {
+	config.DataDir, config.Logger = cmp.Or(config.DataDir, DefaultDataDir), cmp.Or(config.Logger, slog.Default())
+	if err := checkAdminToken(config.AdminToken); err != nil {
+		return nil, err
+	}
+	s := &Server{}
+	s.listener, err = rest.Listen(ctx, rest.ListenConfig{
+		Address: cmp.Or(config.Listen, DefaultListen), TLSCert: config.TLSCert, TLSKey: config.TLSKey,
+		AllowPlainHTTP: config.AllowPlainHTTP, Logger: config.Logger,
+	})
+	if err != nil {
+		return nil, err
+	}
+	db, err := openStore(&config)
+	if err == nil {
+		if s.adminToken, err = prepare(ctx, db, &config); err != nil {
+			db.Close()
+		}
+	}
+	if err != nil {
+		s.listener.Close()
+		return nil, err
+	}
+	s.service = &service.Service{Store: db, Engine: engine.Start(db, config.Logger), Auth: &auth.Authenticator{Store: db}}
+	s.service.Serving, s.drain = context.WithCancel(context.Background())
+	s.api = api.New(s.service, config.Logger)
+	s.listener.Serve(s.api)
+	return s, nil
+}
+
+func openStore(config *Config) (*store.Store, error) {
+	if config.DB != "" {
+		return store.Open(config.DB)
+	}
+	if err := os.MkdirAll(config.DataDir, 0o700); err != nil {
+		return nil, err
+	}
+	return store.OpenFile(filepath.Join(config.DataDir, "orbit.db"))
+}
+
+// prepare migrates the database and makes its first app and token, and waits out an outage.
+func prepare(ctx context.Context, db *store.Store, config *Config) (adminToken string, err error) {
+	for told := false; ; told = true {
+		if err = db.Migrate(ctx); err == nil {
+			adminToken, err = bootstrap(ctx, db, config)
+		}
+		_, local := errors.AsType[*os.PathError](err)
+		if err == nil || local || errors.Is(err, store.ErrUnusable) || db.Embedded() && !errors.Is(err, store.ErrContended) {
+			return adminToken, err
+		}
+		if !told {
+			config.Logger.Warn("the database does not answer; waiting for it", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return "", errors.Join(ctx.Err(), err)
+		case <-time.After(500 * time.Millisecond):
+		}
+	}
+}
+
+// URL is the address at which this machine reaches the node.
+func (s *Server) URL() string { return s.listener.URL() }
+
+// Handler returns the node's routes, for a program that also serves them on a listener of its own.
+func (s *Server) Handler() http.Handler { return s.api }
+
+// AdminToken returns the admin token if this node was given it or has it saved, and otherwise "".
+func (s *Server) AdminToken() string { return s.adminToken }
+
+// Close drains the node: calls under way are answered, waits end early, and workers move to other nodes.
+func (s *Server) Close() {
+	s.drain()
+	s.listener.Close()
+	s.api.Wait()
+	s.service.Engine.Close()
+	s.service.Store.Close()
+}

@@ -1,0 +1,237 @@
+package orbit
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/base32"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/orbit-tasks/orbit/internal/jsonx"
+)
+
+// Batch is several tasks in one call.
+type Batch struct {
+	Tasks  []TaskRequest `json:"tasks"`
+	Atomic bool          `json:"atomic,omitzero" doc:"One refusal refuses all."`
+}
+
+// BatchResults answers a batch, item by item.
+type BatchResults struct {
+	Results []SubmitResult `json:"results"`
+}
+
+// TaskOption sets one field of a task.
+type TaskOption func(*TaskRequest)
+
+// IdempotencyKey makes a repeated submit return the first task, even from another process.
+func IdempotencyKey(key string) TaskOption { return func(r *TaskRequest) { r.IdempotencyKey = key } }
+
+// SerialKey makes tasks with the same key run one at a time, in order, and share a key state.
+func SerialKey(key string) TaskOption { return func(r *TaskRequest) { r.SerialKey = key } }
+
+// BusinessKey attaches your own reference, for search and in events.
+func BusinessKey(key string) TaskOption { return func(r *TaskRequest) { r.BusinessKey = key } }
+
+// Label attaches a name and value to search by.
+func Label(name, value string) TaskOption {
+	return func(r *TaskRequest) {
+		if r.Labels == nil {
+			r.Labels = map[string]string{}
+		}
+		r.Labels[name] = value
+	}
+}
+
+// Priority lets a task pass those with a lower one. The default is 0.
+func Priority(priority int) TaskOption { return func(r *TaskRequest) { r.Priority = priority } }
+
+// RunAt holds a task until a time on the database's clock.
+func RunAt(at time.Time) TaskOption { return func(r *TaskRequest) { r.RunAt = at } }
+
+// Delay holds a task for a while.
+func Delay(delay time.Duration) TaskOption { return func(r *TaskRequest) { r.Delay = Duration(delay) } }
+
+// MaxAttempts bounds a task's attempts. The default is 10.
+func MaxAttempts(count int) TaskOption { return func(r *TaskRequest) { r.MaxAttempts = &count } }
+
+// Timeout bounds each attempt. The default is an hour.
+func Timeout(limit time.Duration) TaskOption {
+	return func(r *TaskRequest) { r.Timeout = new(Duration(limit)) }
+}
+
+// OnLost says what follows an attempt whose outcome nobody confirmed.
+func OnLost(policy LostPolicy) TaskOption { return func(r *TaskRequest) { r.OnLost = policy } }
+
+// NewTask builds a request. The payload is encoded as by encoding/json; nil is no payload.
+func NewTask(taskType string, payload any, options ...TaskOption) (request TaskRequest, err error) {
+	if request.Type = taskType; payload != nil {
+		if request.Payload, err = encodeValue("payload", payload); err != nil {
+			return request, err
+		}
+	}
+	for _, option := range options {
+		option(&request)
+	}
+	return request, nil
+}
+
+func encodeValue(field string, value any) ([]byte, error) {
+	data, err := jsonx.EncodeUser(value)
+	if err != nil {
+		return nil, CodeInvalid.Errorf("%s: %v", field, err)
+	}
+	return data, nil
+}
+
+var (
+	sortableText = base32.HexEncoding.WithPadding(base32.NoPadding)
+	lastKeyTime  atomic.Int64
+)
+
+// NewIdempotencyKey returns a random key. Keys sort by time, which keeps a database's index of them compact.
+func NewIdempotencyKey() string {
+	lastKeyTime.Store(max(lastKeyTime.Load(), time.Now().UnixMicro()))
+	var key [20]byte
+	binary.BigEndian.PutUint64(key[:], uint64(lastKeyTime.Add(1))<<8)
+	_, _ = rand.Read(key[7:])
+	return sortableText.EncodeToString(key[:])
+}
+
+// Submit stores a task, and returns it once that is durable. Concurrent calls share requests.
+//
+// If the context ends first, the error may match [ErrOutcomeUnknown]. It then carries the
+// idempotency key with which to repeat the call.
+func (q *Queue) Submit(ctx context.Context, taskType string, payload any, options ...TaskOption) (*Task, error) {
+	request, err := NewTask(taskType, payload, options...)
+	if err != nil {
+		return nil, err
+	}
+	return q.SubmitTask(ctx, request)
+}
+
+// SubmitTask is [Queue.Submit] for a request that is already built.
+func (q *Queue) SubmitTask(ctx context.Context, request TaskRequest) (*Task, error) {
+	item, err := encodeTask(&request)
+	if err != nil {
+		return nil, err
+	}
+	task, err := q.submits.submit(ctx, q, item)
+	if err != nil {
+		return nil, withKeys(ctx, err, func(unknown *Error) {
+			unknown.IdempotencyKey, unknown.IdempotencyKeys = request.IdempotencyKey, nil
+		})
+	}
+	task.Payload = request.Payload
+	return task, nil
+}
+
+// encodeTask gives a request an idempotency key if it has none, and encodes it.
+func encodeTask(request *TaskRequest) ([]byte, error) {
+	if request.IdempotencyKey == "" {
+		request.IdempotencyKey = NewIdempotencyKey()
+	}
+	return encodeItem(request)
+}
+
+// withKeys lets fill complete a copy of an error whose outcome is unknown.
+func withKeys(ctx context.Context, err error, fill func(*Error)) error {
+	failure, ok := errors.AsType[*Error](err)
+	if !ok || failure.Code != CodeOutcomeUnknown {
+		return err
+	}
+	own := *failure
+	if fill(&own); ctx.Err() != nil {
+		return interrupted(ctx, &own)
+	}
+	return &own
+}
+
+// SubmitBatch stores any number of tasks, in order, and answers for each. Beyond the limits of one
+// request it sends several. After an error, some may be stored: one that matches
+// [ErrOutcomeUnknown] carries the idempotency keys with which to repeat the call.
+func (q *Queue) SubmitBatch(ctx context.Context, requests []TaskRequest) ([]SubmitResult, error) {
+	return q.submitBatch(ctx, requests, false)
+}
+
+// SubmitAtomic stores all of the tasks or none. They must fit one request.
+func (q *Queue) SubmitAtomic(ctx context.Context, requests []TaskRequest) ([]*Task, error) {
+	results, err := q.submitBatch(ctx, requests, true)
+	var tasks []*Task
+	for _, result := range results {
+		tasks = append(tasks, result.Task)
+	}
+	return tasks, err
+}
+
+func (q *Queue) submitBatch(ctx context.Context, requests []TaskRequest, whole bool) ([]SubmitResult, error) {
+	requests = slices.Clone(requests)
+	results := make([]SubmitResult, len(requests))
+	var items [][]byte
+	var places []int
+	for i := range requests {
+		item, err := encodeTask(&requests[i])
+		if results[i].Error, _ = errors.AsType[*Error](err); err == nil {
+			items, places = append(items, item), append(places, i)
+		} else if whole {
+			return nil, results[i].Error.Within(fmt.Sprintf("tasks[%d]", i))
+		}
+	}
+	for sent := 0; sent < len(items); {
+		count := len(items)
+		if !whole {
+			count = fitting(items[sent:], func(item []byte) int { return len(item) })
+		}
+		answers, err := q.sendBatch(ctx, items[sent:sent+count], whole)
+		if err != nil {
+			if sent > 0 {
+				err = CodeOutcomeUnknown.Errorf("only the first %d tasks were answered for: %v", places[sent], err)
+			}
+			return nil, withKeys(ctx, err, func(unknown *Error) {
+				unknown.IdempotencyKeys = nil
+				for i := range requests {
+					unknown.IdempotencyKeys = append(unknown.IdempotencyKeys, requests[i].IdempotencyKey)
+				}
+			})
+		}
+		for i, answer := range answers {
+			if results[places[sent+i]] = answer; answer.Task != nil {
+				answer.Task.Payload = requests[places[sent+i]].Payload
+			}
+		}
+		sent += count
+	}
+	return results, nil
+}
+
+// fitting is how many of the first items go into one request: at least one.
+func fitting[T any](items []T, size func(T) int) int {
+	// Half of what a node accepts keeps its memory low, and is no slower.
+	room := maxItemBytes / 2
+	for i, item := range items {
+		if room -= size(item); i > 0 && room < 0 || i == MaxBatchItems {
+			return i
+		}
+	}
+	return len(items)
+}
+
+func (q *Queue) sendBatch(ctx context.Context, items [][]byte, whole bool) ([]SubmitResult, error) {
+	body := slices.Concat(fmt.Appendf(nil, `{"atomic":%t,"tasks":[`, whole), bytes.Join(items, []byte(",")), []byte("]}"))
+	if len(body) > MaxRequestBytes {
+		return nil, CodeTooLarge.Errorf("the tasks are %d bytes together; the limit of one request is %d", len(body), MaxRequestBytes)
+	}
+	reply, err := send[BatchResults](ctx, q.client, post(q.path("/tasks/batch"), body))
+	if err != nil {
+		return nil, err
+	}
+	if len(reply.Results) != len(items) {
+		return nil, CodeOutcomeUnknown.Errorf("the reply has %d results for %d tasks; check that the address is Orbit's", len(reply.Results), len(items))
+	}
+	return reply.Results, nil
+}
