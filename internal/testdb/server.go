@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"net/url"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -45,8 +47,15 @@ var programs = map[Kind]struct {
 	Postgres: {"postgres", regexp.MustCompile(`\) (1[7-9]|[2-9]\d)`), "PostgreSQL 17 or later"},
 }
 
+var foundPrograms sync.Map
+
 // findProgram returns the first server on PATH that is of the right product and version.
 func findProgram(kind Kind) (string, error) {
+	find, _ := foundPrograms.LoadOrStore(kind, sync.OnceValues(func() (string, error) { return searchPath(kind) }))
+	return find.(func() (string, error))()
+}
+
+func searchPath(kind Kind) (string, error) {
 	wanted := programs[kind]
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
 		path := filepath.Join(dir, wanted.name)
@@ -57,13 +66,22 @@ func findProgram(kind Kind) (string, error) {
 	return "", fmt.Errorf("tests on %s need its %s on PATH", wanted.wanted, wanted.name)
 }
 
-// FreePort returns a loopback port that was free just now.
-func FreePort() (int, error) {
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	if err != nil {
-		return 0, err
+// Ports lie below the range that the system hands out by itself, so that one stays free while its
+// server restarts.
+const firstPort, portCount = 10_000, 22_000
+
+var portStart, portsTried = rand.Int64N(portCount), atomic.Int64{}
+
+// FreePort returns a loopback port that was free just now, and that it has not returned before.
+func FreePort() (port int, err error) {
+	for range 100 {
+		port = firstPort + int((portStart+portsTried.Add(1))%portCount)
+		var listener net.Listener
+		if listener, err = net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port}); err == nil {
+			return port, listener.Close()
+		}
 	}
-	return listener.Addr().(*net.TCPAddr).Port, listener.Close()
+	return 0, err
 }
 
 // Prepare makes a server's directory, with no data in it yet.

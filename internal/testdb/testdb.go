@@ -35,20 +35,27 @@ type DB struct {
 var shared struct {
 	sync.Mutex
 	servers map[Kind]func() (*Server, error)
-	started []*Server
+	atExit  []func()
 	skipped []string
 }
 
 // Main runs a package's tests and then stops its servers. Call it from TestMain.
 func Main(m *testing.M) {
 	code := m.Run()
-	for _, server := range shared.started {
-		server.Close()
+	for _, cleanUp := range shared.atExit {
+		cleanUp()
 	}
 	for _, reason := range shared.skipped {
 		fmt.Fprintln(os.Stderr, "SKIPPED:", reason)
 	}
 	os.Exit(code)
+}
+
+// AtExit has Main call cleanUp once all tests have run.
+func AtExit(cleanUp func()) {
+	shared.Lock()
+	defer shared.Unlock()
+	shared.atExit = append(shared.atExit, cleanUp)
 }
 
 // Skip skips a test for want of something. Where ORBIT_TEST_ALL is set, as in CI, it fails instead.
@@ -122,9 +129,7 @@ func sharedServer(kind Kind) func() (*Server, error) {
 		shared.servers[kind] = sync.OnceValues(func() (*Server, error) {
 			server, err := Start(kind)
 			if err == nil {
-				shared.Lock()
-				defer shared.Unlock()
-				shared.started = append(shared.started, server)
+				AtExit(server.Close)
 			}
 			return server, err
 		})
