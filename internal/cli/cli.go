@@ -2,8 +2,8 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -26,16 +26,6 @@ func Version() string {
 	return version
 }
 
-// Exit is an error that sets the exit status.
-type Exit struct {
-	Status int
-	Err    error
-}
-
-func (e *Exit) Error() string { return e.Err.Error() }
-
-func (e *Exit) Unwrap() error { return e.Err }
-
 // Main runs a program and returns its exit status. The first SIGINT or SIGTERM ends the command's
 // context, and a second one the process.
 func Main(root *cobra.Command) int {
@@ -43,16 +33,22 @@ func Main(root *cobra.Command) int {
 	defer stop()
 	context.AfterFunc(ctx, stop)
 	root.Version, root.SilenceErrors, root.SilenceUsage = Version(), true, true
-	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error { return readEnvironment(command.Flags()) }
-	err := root.ExecuteContext(ctx)
+	understood := false
+	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
+		err := cmp.Or(readEnvironment(command.Flags()), command.ValidateRequiredFlags(), command.ValidateFlagGroups())
+		understood = err == nil
+		return err
+	}
+	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
 	}
-	fmt.Fprintf(os.Stderr, "%s: %v\n", root.Name(), err)
-	if exit, ok := errors.AsType[*Exit](err); ok {
-		return exit.Status
+	fmt.Fprintf(os.Stderr, "%s: %s\n", root.Name(), PrintableLines(err.Error()))
+	if !understood {
+		fmt.Fprintf(os.Stderr, "Usage: %s\nSee %s --help.\n", command.UseLine(), command.CommandPath())
+		return StatusInvalid
 	}
-	return 1
+	return Status(err)
 }
 
 const variableAnnotation = "variable"

@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"strconv"
 	"strings"
 	"text/tabwriter"
 	"unicode"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/orbit-tasks/orbit/internal/jsonx"
 )
@@ -39,4 +42,51 @@ func Printable(text string) string {
 		return strconv.QuoteToGraphic(text)
 	}
 	return text
+}
+
+// PrintableLines is [Printable] for text that may keep its line ends and tabs.
+func PrintableLines(text string) string {
+	var safe strings.Builder
+	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
+		if unicode.IsGraphic(r) || r == '\n' || r == '\t' {
+			safe.WriteRune(r)
+		} else {
+			safe.WriteString(strings.Trim(strconv.QuoteRuneToGraphic(r), "'"))
+		}
+	}
+	return safe.String()
+}
+
+// Fields writes a struct with one field to a line, under the names that it has in JSON.
+func Fields[T any](w io.Writer, value T) error {
+	data, err := jsonx.Encode(value)
+	if err != nil {
+		return err
+	}
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(data))
+	if _, err := decoder.ReadToken(); err != nil {
+		return err
+	}
+	var rows [][]string
+	for decoder.PeekKind() == '"' {
+		token, err := decoder.ReadToken()
+		if err != nil {
+			return err
+		}
+		name := token.String()
+		field, err := decoder.ReadValue()
+		if err != nil {
+			return err
+		}
+		rows = append(rows, []string{name, Plain(field)})
+	}
+	return Table(w, rows)
+}
+
+// Plain returns the text of a JSON string, and any other value as it is spelled.
+func Plain(value []byte) string {
+	if text, err := jsontext.AppendUnquote(nil, value); err == nil {
+		return string(text)
+	}
+	return string(value)
 }

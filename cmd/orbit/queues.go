@@ -1,0 +1,90 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orbit-tasks/orbit"
+	"github.com/orbit-tasks/orbit/internal/cli"
+)
+
+func init() { commands = append(commands, queuesCommand) }
+
+func queuesCommand() *cobra.Command {
+	return commandGroup("queues", "Inspect, set and pause queues", listQueuesCommand,
+		showQueueCommand(), setQueueCommand(), keyStateCommand(),
+		pauseQueueCommand("pause", "Start no more tasks of a queue; submits are still accepted", true),
+		pauseQueueCommand("resume", "Start a paused queue's tasks again", false))
+}
+
+func listQueuesCommand() *cobra.Command {
+	command := &cobra.Command{Use: "list", Short: "List queues, with their tasks in each state", Args: cobra.NoArgs}
+	return connected(command, func(ctx context.Context, r *remote, _ []string) error {
+		list, err := r.Queues(ctx)
+		if err != nil {
+			return err
+		}
+		const heading = "QUEUE PENDING RUNNING NEEDS_REVIEW SUCCEEDED FAILED CANCELLED PAUSED"
+		return printList(r, list, list.Queues, heading, func(queue *orbit.QueueInfo) []string {
+			row := []string{queue.Name}
+			for _, state := range orbit.States() {
+				row = append(row, numberCell(queue.Counts[state]))
+			}
+			return append(row, strconv.FormatBool(queue.Paused))
+		})
+	})
+}
+
+func showQueueCommand() *cobra.Command {
+	command := &cobra.Command{Use: "show QUEUE", Short: "Show a queue's settings and counts", Args: cobra.ExactArgs(1)}
+	return connected(command, func(ctx context.Context, r *remote, args []string) error {
+		info, err := r.Queue(args[0]).Info(ctx)
+		return printOne(r, info, err)
+	})
+}
+
+func setQueueCommand() *cobra.Command {
+	var update orbit.QueueUpdate
+	command := &cobra.Command{
+		Use: "set QUEUE", Short: "Make a queue, or change the settings given", Args: cobra.ExactArgs(1),
+		Example: "  orbit queues set billing --lease 1m --retention 2160h",
+	}
+	flags := command.Flags()
+	cli.Optional(flags, &update.Lease, "lease", "the `duration` for which a silent worker keeps its task (at first 30s)", cli.ParseDuration)
+	cli.Optional(flags, &update.Retention, "retention", "the `duration` for which ended tasks are kept (at first 720h)", cli.ParseDuration)
+	cli.Optional(flags, &update.ManualSuccess, "manual-success", "`true|false`: whether a task may be resolved as succeeded (at first true)", cli.ParseBool)
+	cli.Optional(flags, &update.Paused, "paused", "`true|false`: whether tasks are kept from starting", cli.ParseBool)
+	return connected(command, func(ctx context.Context, r *remote, args []string) error {
+		info, err := r.Queue(args[0]).Configure(ctx, update)
+		return printOne(r, info, err)
+	})
+}
+
+func pauseQueueCommand(name, short string, paused bool) *cobra.Command {
+	command := &cobra.Command{Use: name + " QUEUE", Short: short, Args: cobra.ExactArgs(1)}
+	return connected(command, func(ctx context.Context, r *remote, args []string) error {
+		// A mistyped name would make a new queue, and leave the one that was meant running.
+		queue := r.Queue(args[0])
+		if _, err := queue.Info(ctx); errors.Is(err, orbit.ErrNotFound) {
+			return err
+		}
+		info, err := queue.Configure(ctx, orbit.QueueUpdate{Paused: &paused})
+		return printOne(r, info, err)
+	})
+}
+
+func keyStateCommand() *cobra.Command {
+	command := &cobra.Command{Use: "key-state QUEUE KEY", Short: "Print the state of a serial key", Args: cobra.ExactArgs(2)}
+	return connected(command, func(ctx context.Context, r *remote, args []string) error {
+		state, err := r.Queue(args[0]).KeyState(ctx, args[1])
+		if err != nil || r.json {
+			return printOne(r, state, err)
+		}
+		_, err = fmt.Println(cli.PrintableLines(string(state.Value)))
+		return err
+	})
+}

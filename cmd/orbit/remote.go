@@ -1,0 +1,94 @@
+package main
+
+import (
+	"context"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orbit-tasks/orbit"
+	"github.com/orbit-tasks/orbit/internal/cli"
+)
+
+// remote is what a command that calls a node works with.
+type remote struct {
+	*orbit.Client
+	json bool
+}
+
+// remoteRun is the body of such a command.
+type remoteRun func(ctx context.Context, r *remote, args []string) error
+
+// connected gives a command its body, with the flags that reach a node and --json.
+// Call it after adding the command's own flags, which then come first in its help.
+func connected(command *cobra.Command, run remoteRun) *cobra.Command {
+	var connection cli.Connection
+	var r remote
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.BoolVar(&r.json, "json", false, "print JSON for scripts, one value to a line")
+	connection.Flags(flags)
+	command.RunE = func(command *cobra.Command, args []string) (err error) {
+		if r.Client, err = connection.Connect(command.Context()); err != nil {
+			return err
+		}
+		defer r.Close()
+		return run(command.Context(), &r, args)
+	}
+	return command
+}
+
+// commandGroup returns a command with subcommands, which on its own does what its list does.
+func commandGroup(name, short string, list func() *cobra.Command, others ...*cobra.Command) *cobra.Command {
+	group := list()
+	group.Use, group.Short, group.Args = name, short, cobra.NoArgs
+	group.Long = short + ".\nWith no command, it lists them."
+	group.AddCommand(list())
+	group.AddCommand(others...)
+	return group
+}
+
+// printOne prints the reply to a call as JSON, or else field by field.
+func printOne[T any](r *remote, reply *T, err error) error {
+	switch {
+	case err != nil:
+		return err
+	case r.json:
+		return cli.JSON(os.Stdout, reply)
+	}
+	return cli.Fields(os.Stdout, reply)
+}
+
+// printList prints a reply as JSON, or else its items as a table under the heading's words.
+func printList[R, T any](r *remote, reply R, items []T, heading string, row func(*T) []string) error {
+	if r.json {
+		return cli.JSON(os.Stdout, reply)
+	}
+	rows := [][]string{strings.Fields(heading)}
+	for i := range items {
+		rows = append(rows, row(&items[i]))
+	}
+	return cli.Table(os.Stdout, rows)
+}
+
+func timeCell(at time.Time) string {
+	if at.IsZero() {
+		return ""
+	}
+	return at.UTC().Format(time.RFC3339)
+}
+
+func numberCell[T int | int64](number T) string { return strconv.FormatInt(int64(number), 10) }
+
+// briefCell fits the start of a long text into a column.
+func briefCell(text string) string {
+	const width = 60
+	words := []rune(strings.Join(strings.Fields(text[:min(len(text), 16*width)]), " "))
+	if len(words) > width {
+		return string(words[:width-1]) + "…"
+	}
+	return string(words)
+}
