@@ -2,7 +2,6 @@ package orbit
 
 import (
 	"context"
-	"net/http"
 	"net/url"
 	"time"
 )
@@ -54,6 +53,7 @@ type Credential struct {
 	Scopes    []Scope   `json:"scopes"`
 	Queues    []string  `json:"queues" doc:"Empty for all."`
 	CreatedAt time.Time `json:"created_at"`
+	Cluster   string    `json:"cluster,omitzero" doc:"From whoami: the id of the cluster, which a restore keeps."`
 	Token     string    `json:"token,omitzero" doc:"Shown once, when it is made."`
 }
 
@@ -91,6 +91,5 @@ func (c *Client) Credentials(ctx context.Context, app string) (*CredentialList, 
 
 // DeleteCredential revokes a credential. It is not an error if there is none.
 func (c *Client) DeleteCredential(ctx context.Context, app, name string) error {
-	_, err := send[struct{}](ctx, c, request{method: http.MethodDelete, path: appPath(app, "/credentials/"+url.PathEscape(name))})
-	return err
+	return c.remove(ctx, appPath(app, "/credentials/"+url.PathEscape(name)))
 }

@@ -25,6 +25,7 @@ type Client struct {
 	http     *http.Client
 	patience time.Duration
 	log      *slog.Logger
+	tracer   Tracer
 
 	mu     sync.Mutex
 	queues map[string]*Queue

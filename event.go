@@ -1,7 +1,10 @@
 package orbit
 
 import (
+	"bytes"
+	"context"
 	"encoding/json"
+	"iter"
 	"time"
 
 	"github.com/orbit-tasks/orbit/internal/jsonx"
@@ -25,9 +28,10 @@ type Event struct {
 	Subject         string    `json:"subject" doc:"The task's id."`
 	Time            time.Time `json:"time"`
 	DataContentType string    `json:"datacontenttype"`
+	Trace           string    `json:"traceparent,omitzero"`
 	Data            EventData `json:"data"`
 
-	// Raw is the event exactly as it was written. [ParseEvent] sets it.
+	// Raw is the event exactly as it was written. It is set on every event that was read, and is what encoding one gives.
 	Raw json.RawMessage `json:"-"`
 }
 
@@ -51,9 +55,66 @@ func ParseEvent(raw []byte) (Event, error) {
 	if err := jsonx.Decode(raw, &event); err != nil {
 		return Event{}, CodeInvalid.Errorf("event: %v", err)
 	}
-	event.Raw = raw
 	return event, nil
+}
+
+// eventFields is an Event without its JSON methods.
+type eventFields Event
+
+// MarshalJSON returns Raw, if it is set.
+func (e Event) MarshalJSON() ([]byte, error) {
+	if e.Raw != nil {
+		return e.Raw, nil
+	}
+	return jsonx.Encode(eventFields(e))
+}
+
+// UnmarshalJSON keeps a copy of data in Raw.
+func (e *Event) UnmarshalJSON(data []byte) error {
+	*e = Event{Raw: bytes.Clone(data)}
+	return jsonx.Decode(data, (*eventFields)(e))
 }
 
 // DecodeResult stores the task's result in v.
 func (e Event) DecodeResult(v any) error { return jsonx.DecodeUser(e.Data.Result, v) }
+
+// EventQuery asks for the events of a queue, oldest first.
+type EventQuery struct {
+	From string `json:"from,omitzero" doc:"Without a cursor: start (the default), now, or a time."`
+	Page
+	Waiting
+}
+
+// EventPage is a part of a queue's journal. NextCursor continues it, also when there are no events yet.
+type EventPage struct {
+	Events     []Event `json:"events"`
+	NextCursor string  `json:"next_cursor"`
+}
+
+// Events returns one page of the queue's events. It needs no subscription and changes none.
+func (q *Queue) Events(ctx context.Context, query EventQuery) (*EventPage, error) {
+	call := get(q.path("/events"), query)
+	call.wait = query.Wait
+	return send[EventPage](ctx, q.client, call)
+}
+
+// Tail yields the queue's events from [FromStart], [FromNow] or an RFC 3339 time, and waits for
+// more. It stops after an error.
+func (q *Queue) Tail(ctx context.Context, from string) iter.Seq2[Event, error] {
+	return func(yield func(Event, error) bool) {
+		// The first call does not wait, so that "now" is fixed before any call can be lost.
+		for query := (EventQuery{From: from, Page: Page{Limit: MaxBatchItems}}); ; query.Wait = longPoll {
+			page, err := q.Events(ctx, query)
+			if err != nil {
+				yield(Event{}, err)
+				return
+			}
+			for _, event := range page.Events {
+				if !yield(event, nil) {
+					return
+				}
+			}
+			query.Cursor = page.NextCursor
+		}
+	}
+}

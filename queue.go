@@ -85,3 +85,20 @@ func (q *Queue) Configure(ctx context.Context, update QueueUpdate) (*QueueInfo, 
 func (q *Queue) KeyState(ctx context.Context, key string) (*KeyState, error) {
 	return send[KeyState](ctx, q.client, get(q.path("/key-state"), KeyQuery{Key: key}))
 }
+
+// KeyStateQuery asks for the states of the keys that start with Prefix.
+type KeyStateQuery struct {
+	Prefix string `json:"prefix,omitzero"`
+	Page
+}
+
+// KeyStatePage is a page of key states, in the order of their keys' bytes.
+type KeyStatePage struct {
+	KeyStates  []KeyState `json:"key_states"`
+	NextCursor string     `json:"next_cursor,omitzero"`
+}
+
+// ListKeyStates returns one page of the states of the keys that start with prefix.
+func (q *Queue) ListKeyStates(ctx context.Context, prefix string, page Page) (*KeyStatePage, error) {
+	return send[KeyStatePage](ctx, q.client, get(q.path("/key-states"), KeyStateQuery{prefix, page}))
+}

@@ -55,11 +55,11 @@ type runner[G any] struct {
 }
 
 // run serves a stream until it has stopped or drained.
-func run[G any](ctx context.Context, client *Client, path string, query any, settings *runSettings, role role[G]) error {
+func run[G any](ctx context.Context, client *Client, path string, settings *runSettings, role role[G]) error {
 	if settings.concurrency < 1 || settings.concurrency > wire.MaxCredit {
 		return CodeInvalid.Errorf("concurrency is %d; it must be from 1 to %d, like 16", settings.concurrency, wire.MaxCredit)
 	}
-	target, _, err := (&request{path: path, query: query}).encode()
+	target, _, err := (&request{path: path, query: map[string]string{"worker": settings.name}}).encode()
 	if err != nil {
 		return err
 	}

@@ -117,7 +117,7 @@ func (q *Queue) Submit(ctx context.Context, taskType string, payload any, option
 
 // SubmitTask is [Queue.Submit] for a request that is already built.
 func (q *Queue) SubmitTask(ctx context.Context, request TaskRequest) (*Task, error) {
-	item, err := encodeTask(&request)
+	item, err := q.encodeTask(ctx, &request)
 	if err != nil {
 		return nil, err
 	}
@@ -132,7 +132,8 @@ func (q *Queue) SubmitTask(ctx context.Context, request TaskRequest) (*Task, err
 }
 
 // encodeTask gives a request an idempotency key if it has none, and encodes it.
-func encodeTask(request *TaskRequest) ([]byte, error) {
+func (q *Queue) encodeTask(ctx context.Context, request *TaskRequest) ([]byte, error) {
+	q.client.trace(ctx, request)
 	if request.IdempotencyKey == "" {
 		request.IdempotencyKey = NewIdempotencyKey()
 	}
@@ -175,7 +176,7 @@ func (q *Queue) submitBatch(ctx context.Context, requests []TaskRequest, whole b
 	var items [][]byte
 	var places []int
 	for i := range requests {
-		item, err := encodeTask(&requests[i])
+		item, err := q.encodeTask(ctx, &requests[i])
 		if results[i].Error, _ = errors.AsType[*Error](err); err == nil {
 			items, places = append(items, item), append(places, i)
 		} else if whole {

@@ -69,6 +69,7 @@ type TaskRequest struct {
 	MaxAttempts    *int              `json:"max_attempts,omitzero" doc:"10 by default."`
 	Timeout        *Duration         `json:"timeout,omitzero" doc:"For each attempt; 1h by default."`
 	OnLost         LostPolicy        `json:"on_lost,omitzero" enum:"retry,review"`
+	Trace          string            `json:"traceparent,omitzero" doc:"A W3C trace context, passed on to the worker and in events."`
 }
 
 // Task is a stored task at one moment.
@@ -90,6 +91,7 @@ type Task struct {
 	MaxAttempts     int               `json:"max_attempts"`
 	Timeout         Duration          `json:"timeout"`
 	OnLost          LostPolicy        `json:"on_lost" enum:"retry,review"`
+	Trace           string            `json:"traceparent,omitzero"`
 	Result          json.RawMessage   `json:"result,omitzero"`
 	Error           string            `json:"error,omitzero" doc:"Why the last attempt, or the task, did not succeed."`
 	Progress        json.RawMessage   `json:"progress,omitzero"`
@@ -123,6 +125,7 @@ type SubmitResult struct {
 
 // KeyState is the value kept for a serial key.
 type KeyState struct {
+	Key     string          `json:"key"`
 	Value   json.RawMessage `json:"key_state"`
 	Version int64           `json:"version" doc:"Rises with each change."`
 }

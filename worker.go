@@ -71,7 +71,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	if len(w.handlers) == 0 {
 		return CodeInvalid.Errorf("the worker has no handlers; call orbit.Handle before Run")
 	}
-	return run(ctx, w.queue.client, w.queue.path("/work"), map[string]string{"worker": w.settings.name}, w.settings, role[Lease]{
+	return run(ctx, w.queue.client, w.queue.path("/work"), w.settings, role[Lease]{
 		validFor: func(lease *Lease) Duration { return lease.ValidFor }, handBack: w.handBack, prepare: w.prepare,
 	})
 }
@@ -99,7 +99,12 @@ func (w *Worker) perform(ctx context.Context, attempt *Attempt) Report {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(attempt.Task.Timeout), ErrTimedOut)
 	defer cancel()
+	ctx, end := w.queue.client.span(ctx, "run "+attempt.Task.Type, attempt.Task.Trace)
 	err := protect(func() error { return handler(ctx, attempt) })
+	end(err)
+	for i := range attempt.success.FollowUps {
+		w.queue.client.trace(ctx, &attempt.success.FollowUps[i])
+	}
 	attempt.flushProgress()
 	return attempt.outcome(err, context.Cause(ctx))
 }

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/orbit-tasks/orbit/internal/api"
@@ -17,6 +18,7 @@ import (
 	"github.com/orbit-tasks/orbit/internal/rest"
 	"github.com/orbit-tasks/orbit/internal/service"
 	"github.com/orbit-tasks/orbit/internal/store"
+	"github.com/orbit-tasks/orbit/internal/webhook"
 )
 
 // The defaults of a [Config].
@@ -42,6 +44,9 @@ type Config struct {
 	// AllowPlainHTTP permits an address other than loopback without TLS, as behind a proxy.
 	AllowPlainHTTP bool
 
+	// WebhookAllow lists the loopback, private or link-local addresses and ranges that webhooks may call.
+	WebhookAllow []string
+
 	// Logger defaults to slog.Default.
 	Logger *slog.Logger
 }
@@ -52,7 +57,10 @@ type Server struct {
 	service    *service.Service
 	api        *api.API
 	adminToken string
+	cluster    string
 	drain      context.CancelFunc
+	// background runs for as long as the service is serving.
+	background sync.WaitGroup
 }
 
 // Start migrates the database and serves until [Server.Close]. While the database is away it keeps
@@ -60,6 +68,10 @@ type Server struct {
 func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	config.DataDir, config.Logger = cmp.Or(config.DataDir, DefaultDataDir), cmp.Or(config.Logger, slog.Default())
 	if err := checkAdminToken(config.AdminToken); err != nil {
+		return nil, err
+	}
+	guard, err := webhook.ParseGuard(config.WebhookAllow)
+	if err != nil {
 		return nil, err
 	}
 	s := &Server{}
@@ -72,7 +84,7 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	}
 	db, err := openStore(&config)
 	if err == nil {
-		if s.adminToken, err = prepare(ctx, db, &config); err != nil {
+		if err = s.prepare(ctx, db, &config); err != nil {
 			db.Close()
 		}
 	}
@@ -80,8 +92,10 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 		s.listener.Close()
 		return nil, err
 	}
-	s.service = &service.Service{Store: db, Engine: engine.Start(db, config.Logger), Auth: &auth.Authenticator{Store: db}}
+	s.service = &service.Service{Store: db, Engine: engine.Start(db, config.Logger), Auth: &auth.Authenticator{Store: db}, Cluster: s.cluster}
 	s.service.Serving, s.drain = context.WithCancel(context.Background())
+	s.service.Webhooks = webhook.New(db, s.service.Engine, guard)
+	s.background.Go(func() { s.service.Webhooks.Run(s.service.Serving) })
 	s.api = api.New(s.service, config.Logger)
 	s.listener.Serve(s.api)
 	return s, nil
@@ -98,21 +112,24 @@ func openStore(config *Config) (*store.Store, error) {
 }
 
 // prepare migrates the database and makes its first app and token, and waits out an outage.
-func prepare(ctx context.Context, db *store.Store, config *Config) (adminToken string, err error) {
+func (s *Server) prepare(ctx context.Context, db *store.Store, config *Config) (err error) {
 	for told := false; ; told = true {
 		if err = db.Migrate(ctx); err == nil {
-			adminToken, err = bootstrap(ctx, db, config)
+			s.cluster, err = db.Cluster(ctx)
+		}
+		if err == nil {
+			s.adminToken, err = bootstrap(ctx, db, config)
 		}
 		_, local := errors.AsType[*os.PathError](err)
 		if err == nil || local || errors.Is(err, store.ErrUnusable) || db.Embedded() && !errors.Is(err, store.ErrContended) {
-			return adminToken, err
+			return err
 		}
 		if !told {
 			config.Logger.Warn("the database does not answer; waiting for it", "error", err)
 		}
 		select {
 		case <-ctx.Done():
-			return "", errors.Join(ctx.Err(), err)
+			return errors.Join(ctx.Err(), err)
 		case <-time.After(500 * time.Millisecond):
 		}
 	}
@@ -132,6 +149,7 @@ func (s *Server) Close() {
 	s.drain()
 	s.listener.Close()
 	s.api.Wait()
+	s.background.Wait()
 	s.service.Engine.Close()
 	s.service.Store.Close()
 }

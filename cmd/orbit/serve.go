@@ -41,6 +41,7 @@ and otherwise a random one, saved in --data, where the other commands find it.`,
 	flags.StringVar(&config.TLSCert, "tls-cert", "", "a PEM certificate chain, for HTTPS and WSS")
 	flags.StringVar(&config.TLSKey, "tls-key", "", "the PEM key of --tls-cert")
 	flags.BoolVar(&config.AllowPlainHTTP, "allow-plain-http", false, "serve without TLS on an address other than loopback")
-	cli.Settings(flags, "ORBIT_", "db", "data", "listen", "tls-cert", "tls-key", "allow-plain-http")
+	flags.StringSliceVar(&config.WebhookAllow, "webhook-allow", nil, "private addresses or ranges that webhooks may call, like 10.1.0.0/16")
+	cli.Settings(flags, "ORBIT_", "db", "data", "listen", "tls-cert", "tls-key", "allow-plain-http", "webhook-allow")
 	return command
 }

@@ -9,7 +9,11 @@ import (
 
 func (a *API) accessRoutes() {
 	rest.Handle(a.Mux, rest.Route{Pattern: "GET /v1/whoami", Summary: "Describe the token"},
-		func(c *call, _ rest.None) (orbit.Credential, error) { return c.Who.Credential, nil })
+		func(c *call, _ rest.None) (orbit.Credential, error) {
+			credential := c.Who.Credential
+			credential.Cluster = a.service.Cluster
+			return credential, nil
+		})
 	rest.Handle(a.Mux, rest.Route{Pattern: "GET /v1/apps", Summary: "List apps", Scope: orbit.ScopeRead},
 		func(c *call, _ rest.None) (*orbit.AppList, error) { return a.service.Apps(c.Context(), c.Who) })
 	rest.Handle(a.Mux, rest.Route{Pattern: "PUT /v1/apps/{app}", Summary: "Make or change an app", Scope: orbit.ScopeManage},

@@ -41,6 +41,8 @@ func New(s *service.Service, log *slog.Logger) *API {
 	a.queueRoutes()
 	a.taskRoutes()
 	a.workRoutes()
+	a.subscriptionRoutes()
+	a.deliveryRoutes()
 	a.accessRoutes()
 	a.RefuseUnknown("/v1/")
 	a.Describe("Orbit", "1")

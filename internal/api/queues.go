@@ -20,4 +20,8 @@ func (a *API) queueRoutes() {
 		func(c *call, query orbit.KeyQuery) (*orbit.KeyState, error) {
 			return a.service.KeyState(c.Context(), c.Who, c.PathValue("queue"), query.Key)
 		})
+	rest.Handle(a.Mux, rest.Route{Pattern: "GET /v1/queues/{queue}/key-states", Summary: "List key states", Scope: orbit.ScopeRead},
+		func(c *call, query orbit.KeyStateQuery) (*orbit.KeyStatePage, error) {
+			return a.service.KeyStates(c.Context(), c.Who, c.PathValue("queue"), query)
+		})
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -14,6 +16,7 @@ import (
 	"github.com/orbit-tasks/orbit"
 	"github.com/orbit-tasks/orbit/internal/jsonx"
 	"github.com/orbit-tasks/orbit/internal/queue"
+	"github.com/orbit-tasks/orbit/internal/rest"
 	"github.com/orbit-tasks/orbit/internal/service"
 	"github.com/orbit-tasks/orbit/internal/wire"
 )
@@ -36,6 +39,25 @@ type socket[G, R any] struct {
 type reply struct {
 	done    chan struct{}
 	answers []orbit.Answer
+}
+
+type streamQuery struct {
+	Worker string `json:"worker,omitzero" doc:"The name under which attempts are recorded."`
+}
+
+func streamRoute[G, R any](a *API, route rest.Route, open func(c *call, worker string) (*service.Stream[G, R], error)) {
+	route.Status, route.Query = http.StatusSwitchingProtocols, reflect.TypeFor[streamQuery]()
+	a.Raw(route, func(c *call) error {
+		var query streamQuery
+		if err := rest.ReadQuery(c.Request, &query); err != nil {
+			return err
+		}
+		stream, err := open(c, query.Worker)
+		if err != nil {
+			return err
+		}
+		return serveStream(a, c, stream)
+	})
 }
 
 func serveStream[G, R any](a *API, c *call, stream *service.Stream[G, R]) error {

@@ -1,16 +1,10 @@
 package api
 
 import (
-	"net/http"
-	"reflect"
-
 	"github.com/orbit-tasks/orbit"
 	"github.com/orbit-tasks/orbit/internal/rest"
+	"github.com/orbit-tasks/orbit/internal/service"
 )
-
-type workQuery struct {
-	Worker string `json:"worker,omitzero"`
-}
 
 func (a *API) workRoutes() {
 	route := func(pattern, summary string) rest.Route {
@@ -44,17 +38,8 @@ func (a *API) workRoutes() {
 	rest.Handle(a.Mux, route("POST /v1/leases/release", "Hand a lease back"),
 		func(c *call, given orbit.Release) (*orbit.Task, error) { return end(c, orbit.Report{Release: &given}) })
 
-	socket := route("GET /v1/queues/{queue}/work", "Work over a WebSocket")
-	socket.Status, socket.Query = http.StatusSwitchingProtocols, reflect.TypeFor[workQuery]()
-	a.Raw(socket, func(c *call) error {
-		var query workQuery
-		if err := rest.ReadQuery(c.Request, &query); err != nil {
-			return err
-		}
-		stream, err := a.service.Work(c.Who, c.PathValue("queue"), query.Worker)
-		if err != nil {
-			return err
-		}
-		return serveStream(a, c, stream)
-	})
+	streamRoute(a, route("GET /v1/queues/{queue}/work", "Work over a WebSocket"),
+		func(c *call, worker string) (*service.Stream[orbit.Lease, orbit.Report], error) {
+			return a.service.Work(c.Who, c.PathValue("queue"), worker)
+		})
 }

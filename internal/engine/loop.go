@@ -125,7 +125,8 @@ func (l *loop) gather(idle bool) (next *turn, leave bool) {
 		if taker.hasRoom() && !e.closed {
 			taker.claiming = true
 			next.takers = append(next.takers, taker)
-			next.claims = append(next.claims, &queue.Claim{Subscription: taker.subscription, Worker: taker.worker, Max: taker.credit})
+			taker.claim.Max = taker.credit
+			next.claims = append(next.claims, new(taker.claim))
 		}
 	}
 	return next, false
@@ -154,7 +155,7 @@ func (l *loop) noticeCancel(tick int64) {
 	}
 	l.seen.LastCancel = tick
 	for _, taker := range l.takers {
-		if taker.subscription == "" {
+		if taker.claim.Subscription == "" {
 			taker.news.Renew = true
 			signal(taker.ready)
 		}

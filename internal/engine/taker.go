@@ -15,8 +15,9 @@ const takerBacklog = 8 << 20
 // Taker is a standing claim on a queue's tasks, or on a subscription's deliveries.
 // It gets one grant for each unit of credit.
 type Taker struct {
-	loop                 *loop
-	subscription, worker string
+	loop *loop
+	// claim is what it asks of each turn, apart from Max.
+	claim queue.Claim
 	// once makes the first grants use up all credit.
 	once  bool
 	ready chan struct{}
@@ -43,20 +44,20 @@ type News struct {
 }
 
 // Take opens a taker with no credit. It must be closed.
-func (e *Engine) Take(ref queue.Ref, subscription, worker string) (*Taker, error) {
+func (e *Engine) Take(ref queue.Ref, claim queue.Claim) (*Taker, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.closed {
 		return nil, errClosed
 	}
-	t := &Taker{loop: e.loopFor(ref), subscription: subscription, worker: worker, ready: make(chan struct{}, 1)}
+	t := &Taker{loop: e.loopFor(ref), claim: claim, ready: make(chan struct{}, 1)}
 	t.loop.takers = append(t.loop.takers, t)
 	return t, nil
 }
 
 // Claim returns up to count grants. If none is on offer it waits until some are, or until stop closes.
 func (e *Engine) Claim(ctx context.Context, ref queue.Ref, claim queue.Claim, stop <-chan struct{}) ([]queue.Grant, error) {
-	t, err := e.Take(ref, claim.Subscription, claim.Worker)
+	t, err := e.Take(ref, claim)
 	if err != nil {
 		return nil, err
 	}
@@ -156,7 +157,7 @@ func (t *Taker) receive(claim *queue.Claim, began time.Time) (orphans []queue.Gr
 		}
 		t.credit = max(t.credit-len(claim.Grants), 0)
 	}
-	if t.once && (len(claim.Grants) > 0 || claim.Err != nil) {
+	if t.once && len(claim.Grants) > 0 || claim.Err != nil && (t.once || !claim.Err.Code.Temporary()) {
 		t.credit = 0
 	}
 	if len(claim.Grants) > 0 || claim.Err != nil || t.once || t.credit == 0 {

@@ -131,7 +131,7 @@ func (l *loop) deliver(t *turn) (orphans []queue.Grant) {
 	// A poll may already have seen a later commit of another node.
 	overtaken := l.seen.Offer > l.state.Offer
 	for _, taker := range l.takers {
-		taker.dry = !overtaken && !l.state.OnOffer(taker.subscription)
+		taker.dry = !overtaken && !l.state.OnOffer(taker.claim.Subscription)
 	}
 	// Those who were served go to the back, so that scarce work spreads.
 	slices.SortStableFunc(l.takers, func(a, b *Taker) int { return a.servedAt.Compare(b.servedAt) })

@@ -69,21 +69,16 @@ func checkValue(field string, value []byte, limit int) *orbit.Error {
 	return nil
 }
 
-func firstError(errs ...*orbit.Error) *orbit.Error {
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // clip shortens an error text or a reason. Refusing it would lose the outcome that it comes with.
 func clip(text string) string {
 	if len(text) <= orbit.MaxTextBytes {
 		return text
 	}
 	return strings.ToValidUTF8(text[:orbit.MaxTextBytes], "") + "…"
+}
+
+func duration(micros int64) orbit.Duration {
+	return orbit.Duration(time.Duration(micros) * time.Microsecond)
 }
 
 func micros(d orbit.Duration) int64 { return time.Duration(d).Microseconds() }

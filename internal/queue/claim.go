@@ -14,16 +14,23 @@ type Claim struct {
 	Subscription string
 	Worker       string
 	Max          int
+	// Push is set by a node that calls the subscription's webhook.
+	Push bool
 
 	Grants []Grant
 	Err    *orbit.Error
 }
 
-// Grant is a new lease.
+// Grant is a new lease, on a task or on a delivery.
 type Grant struct {
+	// task holds only the item if the grant is a delivery.
 	task     Task
-	keyState []byte
 	validFor orbit.Duration
+	keyState []byte
+
+	subscription int64
+	event        []byte
+	Push         *Push
 }
 
 // Bytes is roughly the size of the grant on the wire.
@@ -43,22 +50,57 @@ func (g *Grant) Lease() orbit.Lease {
 
 // HandBack returns the command that undoes grants which never reached their holder.
 func HandBack(grants []Grant) Command {
-	reports := make(Reports, len(grants))
+	var leases Reports
+	var deliveries DeliveryReports
 	for i := range grants {
-		reports[i] = &Report{Receipt: grants[i].receipt(), given: orbit.Report{Release: &orbit.Release{}}}
+		if grants[i].subscription == 0 {
+			leases = append(leases, &Report{Receipt: grants[i].receipt(), given: orbit.Report{Release: &orbit.Release{}}})
+		} else {
+			deliveries = append(deliveries, &DeliveryReport{Receipt: grants[i].deliveryReceipt(), given: orbit.DeliveryReport{Action: orbit.DeliveryRelease}})
+		}
 	}
-	return reports
+	return Commands{leases, deliveries}
 }
 
 // OnOffer reports whether a claim might get something now.
-func (s *State) OnOffer(subscription string) bool { return subscription == "" && s.tasksOnOffer() }
+func (s *State) OnOffer(subscription string) bool {
+	if subscription == "" {
+		return s.tasksOnOffer()
+	}
+	// A claim on a subscription that is gone must get a turn, to be told so.
+	f := s.feedNamed(subscription)
+	return f == nil || f.onOffer()
+}
+
+func (s *State) grant(claims []*Claim) {
+	bySubscription := map[string][]*Claim{}
+	for _, claim := range claims {
+		claim.Grants, claim.Err = nil, nil
+		bySubscription[claim.Subscription] = append(bySubscription[claim.Subscription], claim)
+	}
+	s.grantTasks(bySubscription[""])
+	for _, claim := range claims {
+		if same := bySubscription[claim.Subscription]; claim.Subscription != "" && same[0] == claim {
+			s.grantDeliveries(claim.Subscription, same)
+		}
+	}
+}
+
+// grantBudget bounds the bytes that one track hands out in a turn.
+type grantBudget struct{ used int64 }
+
+// take reports whether a grant fits. The first always does.
+func (b *grantBudget) take(bytes int64) bool {
+	first := b.used == 0
+	b.used += max(bytes, 1)
+	return first || b.used <= loadBudget
+}
 
 func (s *State) tasksOnOffer() bool { return !s.Settings.Paused && s.tasks.ready.floor() != Never }
 
 func (s *State) grantTasks(claims []*Claim) {
 	want := 0
 	for _, claim := range claims {
-		claim.Grants = nil
 		want += claim.Max
 	}
 	if !s.tasksOnOffer() {

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/orbit-tasks/orbit"
@@ -14,7 +15,7 @@ type Configure struct {
 
 // NewConfigure checks an update and returns the command for it.
 func NewConfigure(update orbit.QueueUpdate) (*Configure, *orbit.Error) {
-	return &Configure{Update: update}, firstError(
+	return &Configure{Update: update}, cmp.Or(
 		checkLease(update.Lease),
 		checkDuration("retention", update.Retention, time.Second, longest, "720h"),
 	)

@@ -33,12 +33,15 @@ func (e *Event) lastItem() Item {
 }
 
 func (e *Event) data() orbit.EventData {
-	event, err := orbit.ParseEvent(e.Body)
-	if err != nil {
+	var event eventBody
+	if err := jsonx.Decode(e.Body, &event); err != nil {
 		panic(fmt.Sprintf("stored event %d is damaged: %v", e.Seq, err))
 	}
 	return event.Data
 }
+
+// eventBody is an orbit.Event without its JSON methods, which would have the bytes read twice.
+type eventBody orbit.Event
 
 // EventID is the public id of an event.
 func EventID(queue, seq int64) string { return formatID('e', seq, queue) }
@@ -56,9 +59,9 @@ func (s *State) publish(item *Item, state orbit.State, result []byte) *Event {
 		Version: item.Version, Attempt: item.Attempt, Fence: item.Fence, Worker: item.Worker, HasProgress: item.HasProgress,
 	}
 	taskID := TaskID{s.ID, item.Seq}.String()
-	event.Body = mustEncode(&orbit.Event{
+	event.Body = mustEncode(&eventBody{
 		SpecVersion: "1.0", ID: EventID(s.ID, event.Seq), Source: "/orbit/apps/" + s.App + "/queues/" + s.Name,
-		Type: eventTypes[state], Subject: taskID, Time: Time(event.Seq), DataContentType: "application/json",
+		Type: eventTypes[state], Subject: taskID, Time: Time(event.Seq), DataContentType: "application/json", Trace: spec.Options.Trace,
 		Data: orbit.EventData{
 			TaskID: taskID, Queue: s.Name, Version: item.Version, State: state, Type: spec.Type,
 			BusinessKey: spec.BusinessKey, SerialKey: spec.SerialKey, Result: jsonx.OrNull(result), Error: item.Error,
@@ -67,6 +70,8 @@ func (s *State) publish(item *Item, state orbit.State, result []byte) *Event {
 	s.noteSize(len(event.Body))
 	s.LastEvent = event.Seq
 	s.changes.Events.Added = append(s.changes.Events.Added, event)
+	s.journal.adopt(event)
+	s.notify(event)
 	return event
 }
 

@@ -42,8 +42,19 @@ type Header struct {
 	// Largest is the size of the largest value ever stored. It says how many rows are safe to load at once.
 	Largest int64
 
+	SubscriptionCount int64
+	// SweepAt is when retention next has something to delete.
+	SweepAt int64
+	Chores  Chores
+
 	UpdatedAt int64
 	Signals
+}
+
+// Chores is work of the queue's own that most queues have none of.
+type Chores struct {
+	// Retired lists the tracks of deleted and replayed subscriptions, whose rows are still to be deleted.
+	Retired []int64 `json:"retired,omitempty"`
 }
 
 // Signals is what other nodes poll for.
@@ -65,7 +76,7 @@ func NewHeader(ref Ref) Header {
 			Retention:     orbit.Duration(720 * time.Hour),
 			ManualSuccess: true,
 		},
-		Tasks:   emptySummary,
+		Tasks: emptySummary, SweepAt: Never,
 		Signals: Signals{WakeAt: Never},
 	}
 }

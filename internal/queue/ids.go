@@ -70,3 +70,55 @@ func ParseReceipt(text string) (r Receipt, err *orbit.Error) {
 func badReceipt(text string) *orbit.Error {
 	return orbit.CodeInvalid.Errorf("receipt %.80q was not issued by Orbit; send it exactly as it came", text)
 }
+
+// DeliveryID names one event in one subscription.
+type DeliveryID struct{ Queue, Subscription, Seq int64 }
+
+func (id DeliveryID) String() string { return formatID('d', id.Seq, id.Subscription, id.Queue) }
+
+// ParseDeliveryID reads a delivery's id.
+func ParseDeliveryID(text string) (id DeliveryID, err *orbit.Error) {
+	if !parseID(text, 'd', &id.Seq, &id.Subscription, &id.Queue) {
+		return id, NoDelivery(text)
+	}
+	return id, nil
+}
+
+// NoDelivery is the answer for a delivery that does not exist, or that belongs to another app.
+func NoDelivery(id string) *orbit.Error {
+	return orbit.CodeNotFound.Errorf("there is no delivery %.80q; check the id and the app. A delivery lasts as long as its event and subscription", id)
+}
+
+// DeliveryReceipt names one attempt of a delivery.
+type DeliveryReceipt struct {
+	DeliveryID
+	Fence int64
+}
+
+func (r DeliveryReceipt) String() string {
+	return formatID('a', r.Fence, r.Seq, r.Subscription, r.Queue)
+}
+
+// ParseDeliveryReceipt reads the receipt of a delivery.
+func ParseDeliveryReceipt(text string) (r DeliveryReceipt, err *orbit.Error) {
+	if !parseID(text, 'a', &r.Fence, &r.Seq, &r.Subscription, &r.Queue) {
+		return r, badReceipt(text)
+	}
+	return r, nil
+}
+
+// Cursor is a place in a list that is ordered by one positive number.
+func Cursor(number int64) string { return formatID('c', number) }
+
+// ParseCursor reads a Cursor. An empty one is 0.
+func ParseCursor(text string) (number int64, err *orbit.Error) {
+	if text != "" && !parseID(text, 'c', &number) {
+		return 0, BadCursor(text)
+	}
+	return number, nil
+}
+
+// BadCursor is the answer for a cursor that Orbit did not issue.
+func BadCursor(text string) *orbit.Error {
+	return orbit.CodeInvalid.Errorf("cursor %.80q is not the next_cursor of a page", text)
+}

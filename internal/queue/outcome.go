@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -26,7 +27,7 @@ func newSuccess(given *orbit.Success, by string) (success, *orbit.Error) {
 		}
 		checked.followUps = append(checked.followUps, draft)
 	}
-	return checked, firstError(
+	return checked, cmp.Or(
 		checkValue("result", given.Result, orbit.MaxValueBytes),
 		checkValue("key_state", given.KeyState, orbit.MaxValueBytes),
 	)
@@ -104,7 +105,7 @@ func (s *State) expireLeases(steady time.Duration) {
 	for _, item := range expired {
 		item.Error = fmt.Sprintf("the lease of worker %q ran out with no report, so the outcome of attempt %d is unknown", item.Worker, item.Attempt)
 		if timeout := s.specs.get(item.Seq).Timeout; s.now >= item.Fence+timeout {
-			item.Error = fmt.Sprintf("timeout of %s passed: %s", orbit.Duration(time.Duration(timeout)*time.Microsecond), item.Error)
+			item.Error = fmt.Sprintf("timeout of %s passed: %s", duration(timeout), item.Error)
 		}
 		s.recordAttempt(item, KindLost, item.Error)
 		s.lose(item, true, 0)

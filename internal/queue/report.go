@@ -27,7 +27,7 @@ func NewReport(given orbit.Report, by string) (*Report, *orbit.Error) {
 	var err *orbit.Error
 	if r := given.Heartbeat; r != nil {
 		receipt, kinds = r.Receipt, kinds+1
-		err = firstError(checkValue("progress", r.Progress, orbit.MaxProgressBytes), checkValue("checkpoint", r.Checkpoint, orbit.MaxValueBytes))
+		err = cmp.Or(checkValue("progress", r.Progress, orbit.MaxProgressBytes), checkValue("checkpoint", r.Checkpoint, orbit.MaxValueBytes))
 	}
 	if r := given.Complete; r != nil {
 		receipt, kinds = r.Receipt, kinds+1

@@ -1,5 +1,7 @@
 package queue
 
+import "github.com/orbit-tasks/orbit"
+
 // Line exists while a serial key is held. The items that wait for the key are its lane, ranked
 // by when they joined.
 type Line struct {
@@ -15,6 +17,11 @@ type KeyState struct {
 	Key     string
 	Value   []byte
 	Version int64
+}
+
+// View returns the state as users see it.
+func (k *KeyState) View() orbit.KeyState {
+	return orbit.KeyState{Key: k.Key, Value: k.Value, Version: k.Version}
 }
 
 func (k *KeyState) size() int { return len(k.Key) + len(k.Value) }

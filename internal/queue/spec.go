@@ -26,6 +26,12 @@ type Spec struct {
 	Timeout      int64
 	ReviewOnLost bool
 	SubmittedBy  string
+	Options      Options
+}
+
+// Options is the part of a spec that most tasks leave empty.
+type Options struct {
+	Trace string `json:"trace,omitzero"`
 }
 
 func (s *Spec) size() int {
@@ -55,6 +61,7 @@ func NewDraft(request *orbit.TaskRequest, submittedBy string) (*Draft, *orbit.Er
 		Labels: request.Labels, Priority: int64(request.Priority),
 		MaxAttempts: 10, Timeout: time.Hour.Microseconds(),
 		ReviewOnLost: request.OnLost == orbit.LostReview, SubmittedBy: submittedBy,
+		Options: Options{Trace: request.Trace},
 	}}
 	if draft.IdempotencyKey == "" {
 		draft.IdempotencyKey = orbit.NewIdempotencyKey()
@@ -80,11 +87,12 @@ func checkRequest(r *orbit.TaskRequest) *orbit.Error {
 	case cmp.Or(r.OnLost, orbit.LostRetry) != orbit.LostRetry && r.OnLost != orbit.LostReview:
 		return orbit.CodeInvalid.Errorf(`on_lost is %.40q; it must be "retry" or "review"`, r.OnLost)
 	}
-	return firstError(
+	return cmp.Or(
 		CheckKey("type", r.Type),
 		CheckKey("idempotency_key", r.IdempotencyKey),
 		CheckKey("serial_key", r.SerialKey),
 		CheckKey("business_key", r.BusinessKey),
+		CheckKey("traceparent", r.Trace),
 		checkValue("payload", r.Payload, orbit.MaxValueBytes),
 		checkLabels(r.Labels),
 		CheckRange("priority", &r.Priority, -orbit.MaxPriority, orbit.MaxPriority, 10),

@@ -4,6 +4,7 @@ package queue
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
@@ -13,36 +14,6 @@ const Never = math.MaxInt64
 // turnLimit bounds the timers, expiries and grants of one turn. The rest follows in later turns.
 const turnLimit = 2000
 
-// Source reads one queue's stored rows. Rows that do not exist are left out.
-type Source interface {
-	Specs(seqs []int64) ([]*Spec, error)
-	SpecsByKey(idempotencyKeys []string) ([]*Spec, error)
-	Items(track int64, seqs []int64) ([]*Item, error)
-	// Lane returns up to limit items of a lane in order, starting at from.
-	Lane(track int64, lane LaneID, from Position, limit int) ([]*Item, error)
-	Lines(track int64, keys []string) ([]*Line, error)
-	KeyStates(keys []string) ([]*KeyState, error)
-	Progress(seqs []int64) ([]*Progress, error)
-	// Endings returns the events that are the current outcomes of these tasks.
-	Endings(seqs []int64) ([]*Event, error)
-	Entries(ats []int64) ([]*Entry, error)
-	// History returns up to limit entries of a task, newest first.
-	History(seq int64, limit int) ([]*Entry, error)
-}
-
-// Changes is what a turn wrote. It must commit as a whole.
-type Changes struct {
-	Header    *Header
-	Specs     Delta[Spec]
-	Tags      Delta[Tag]
-	Items     Delta[Item]
-	Lines     Delta[Line]
-	KeyStates Delta[KeyState]
-	Progress  Delta[Progress]
-	Events    Delta[Event]
-	Entries   Delta[Entry]
-}
-
 // Command is one request to a queue. It holds its own reply, which is true once the turn has
 // committed. A command that is refused changes nothing, and applying one again replaces its reply.
 type Command interface {
@@ -51,6 +22,30 @@ type Command interface {
 	// announce names the rows that apply will read, so that they load together.
 	announce(s *State)
 	apply(s *State)
+}
+
+// Commands is several commands as one.
+type Commands []Command
+
+// Weight implements Command.
+func (c Commands) Weight() (items, bytes int) {
+	for _, command := range c {
+		n, size := command.Weight()
+		items, bytes = items+n, bytes+size
+	}
+	return items, bytes
+}
+
+func (c Commands) announce(s *State) {
+	for _, command := range c {
+		command.announce(s)
+	}
+}
+
+func (c Commands) apply(s *State) {
+	for _, command := range c {
+		command.apply(s)
+	}
 }
 
 // Turn is everything that one transaction does.
@@ -76,11 +71,13 @@ type State struct {
 	changed bool
 
 	tasks     *track
+	feeds     []*feed
 	specs     *rows[int64, Spec]
 	byKey     *rows[string, Spec]
 	keyStates *rows[string, KeyState]
 	progress  *rows[int64, Progress]
 	endings   *rows[int64, Event]
+	journal   *rows[int64, Event]
 	entries   *rows[int64, Entry]
 	changes   Changes
 }
@@ -94,6 +91,7 @@ func Open(header Header, source Source) *State {
 	s.keyStates = newRows(s, Source.KeyStates, func(r *KeyState) string { return r.Key }, (*KeyState).size)
 	s.progress = newRows(s, Source.Progress, func(r *Progress) int64 { return r.Seq }, nil)
 	s.endings = newRows(s, Source.Endings, func(r *Event) int64 { return r.TaskSeq }, nil)
+	s.journal = newRows(s, Source.Events, func(r *Event) int64 { return r.Seq }, nil)
 	s.entries = newRows(s, Source.Entries, func(r *Entry) int64 { return r.At }, nil)
 	return s
 }
@@ -108,48 +106,58 @@ func (s *State) Apply(turn Turn) (changes *Changes, err error) {
 	s.source, s.now = turn.Source, turn.Now
 	// A reply must wait for a commit even if it changed nothing: what it read may not be replicated yet.
 	s.changed = len(turn.Commands) > 0
-	before := s.Header
+	wakeAt, tasks := s.WakeAt, s.Tasks
 
 	// Timers go first, so that a task that is already due joins its key's line ahead of new ones.
 	s.tasks.fireTimers()
-	for _, command := range turn.Commands {
-		command.announce(s)
+	for _, f := range s.subscriptions() {
+		f.track.fireTimers()
+		s.countUnread(f)
 	}
-	for _, command := range turn.Commands {
-		command.apply(s)
-	}
+	Commands(turn.Commands).announce(s)
+	Commands(turn.Commands).apply(s)
 	// Expiry goes after the commands, so that a report that waited for the lock still counts.
 	s.expireLeases(turn.Steady)
-	s.grantTasks(turn.Claims)
-	return s.finish(before), nil
+	for _, f := range s.feeds {
+		s.expireDeliveries(f, turn.Steady)
+	}
+	s.grant(turn.Claims)
+
+	changes = s.flush()
+	if s.WakeAt = s.NextTurn(Never); !s.changed && s.WakeAt == wakeAt && s.Tasks == tasks {
+		return nil, nil
+	}
+	if s.tasksOnOffer() || slices.ContainsFunc(s.feeds, (*feed).onOffer) {
+		s.Offer = s.tick()
+	}
+	s.UpdatedAt, changes.Header = s.now, &s.Header
+	return changes, nil
 }
 
-func (s *State) finish(before Header) *Changes {
+func (s *State) flush() *Changes {
 	changes := s.changes
 	s.changes = Changes{}
 	s.tasks.flush(&changes)
+	s.flushFeeds(&changes)
 	s.specs.flush(&changes.Specs)
 	s.byKey.flush(nil)
 	s.keyStates.flush(&changes.KeyStates)
 	s.progress.flush(&changes.Progress)
 	s.endings.flush(nil)
+	s.journal.flush(nil)
 	s.entries.flush(&changes.Entries)
-
-	s.WakeAt = s.tasks.wakeAt()
-	if !s.changed && s.WakeAt == before.WakeAt && s.Tasks == before.Tasks {
-		return nil
-	}
-	if s.tasksOnOffer() {
-		s.Offer = s.tick()
-	}
-	s.UpdatedAt = s.now
-	changes.Header = &s.Header
 	return &changes
 }
 
 // NextTurn says when the queue next needs a turn of its own, in database time.
 func (s *State) NextTurn(steady time.Duration) int64 {
-	return s.tasks.nextTurn(steady, time.Duration(s.Settings.Lease))
+	next := s.tasks.nextTurn(steady, time.Duration(s.Settings.Lease))
+	for _, f := range s.feeds {
+		if next = min(next, f.track.nextTurn(steady, time.Duration(f.lease()))); f.counting() {
+			next = s.now
+		}
+	}
+	return next
 }
 
 // tick returns a number above every earlier one in this queue and no lower than the clock. Task
@@ -157,27 +165,6 @@ func (s *State) NextTurn(steady time.Duration) int64 {
 func (s *State) tick() int64 {
 	s.Tick = max(s.Tick+1, s.now)
 	return s.Tick
-}
-
-// loadFailure carries a source's error up through the rules, which would otherwise have to check
-// every row that they touch.
-type loadFailure struct{ err error }
-
-func must[R any](loaded []*R, err error) []*R {
-	if err != nil {
-		panic(loadFailure{err})
-	}
-	return loaded
-}
-
-func catch(err *error) {
-	switch caught := recover().(type) {
-	case nil:
-	case loadFailure:
-		*err = caught.err
-	default:
-		panic(caught)
-	}
 }
 
 // Time converts microseconds since 1970. Zero is the zero time.

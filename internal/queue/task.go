@@ -3,7 +3,6 @@ package queue
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/orbit-tasks/orbit"
 	"github.com/orbit-tasks/orbit/internal/jsonx"
@@ -132,7 +131,7 @@ func (t *Task) View() orbit.Task {
 		State: t.State(), Version: item.Version, Attempt: int(item.Attempt), WaitingFor: t.obstacle,
 		Payload: spec.Payload, IdempotencyKey: spec.IdempotencyKey, SerialKey: spec.SerialKey, BusinessKey: spec.BusinessKey,
 		Labels: spec.Labels, Priority: int(spec.Priority), MaxAttempts: int(spec.MaxAttempts),
-		Timeout: orbit.Duration(time.Duration(spec.Timeout) * time.Microsecond), OnLost: orbit.LostRetry,
+		Timeout: duration(spec.Timeout), OnLost: orbit.LostRetry, Trace: spec.Options.Trace,
 		Error: item.Error, CancelRequested: item.CancelRequested, Worker: item.Worker, SubmittedBy: spec.SubmittedBy,
 		CreatedAt: Time(spec.Seq), RunAt: Time(spec.RunAt), StartedAt: Time(item.Fence),
 	}

@@ -32,6 +32,8 @@ type Item struct {
 
 	CancelRequested bool
 	HasProgress     bool
+	// Reported is set on a delivery whose last attempt ended by a report, not by running out.
+	Reported bool
 }
 
 func (i *Item) position() Position { return Position{i.Rank, i.Seq} }
@@ -50,6 +52,8 @@ type Summary struct {
 }
 
 var emptySummary = Summary{ReadyFloor: Never, TimerFloor: Never, LeaseFloor: Never}
+
+func (s *Summary) total() int64 { return s.Waiting + s.Leased + s.Held }
 
 func (s *Summary) count(lane LaneID, change int64) {
 	switch lane {
@@ -70,6 +74,7 @@ type track struct {
 	summary *Summary
 	items   *rows[int64, Item]
 	lines   *rows[string, Line]
+	acks    *rows[int64, Ack]
 
 	ready, timers, leases *lane
 	lanes                 map[LaneID]*lane
@@ -87,6 +92,8 @@ func newTrack(s *State, id int64, summary *Summary) *track {
 		func(r *Item) int64 { return r.Seq }, (*Item).size)
 	t.lines = newRows(s, func(source Source, keys []string) ([]*Line, error) { return source.Lines(id, keys) },
 		func(r *Line) string { return r.Key }, func(r *Line) int { return len(r.Key) })
+	t.acks = newRows(s, func(source Source, seqs []int64) ([]*Ack, error) { return source.Acks(id, seqs) },
+		func(r *Ack) int64 { return r.Seq }, nil)
 	return t
 }
 
@@ -144,7 +151,7 @@ func (t *track) fireTimers() {
 func (t *track) lease(item *Item, worker string, expiresAt int64) {
 	item.Attempt++
 	item.Version++
-	item.Fence, item.Worker = t.state.tick(), worker
+	item.Fence, item.Worker, item.Reported = t.state.tick(), worker, false
 	t.move(item, LeaseLane, expiresAt)
 }
 
@@ -185,16 +192,20 @@ func (t *track) expired(steady, lease time.Duration) []*Item {
 	return t.front(t.leases, t.state.now, turnLimit)
 }
 
-func (t *track) wakeAt() int64 { return min(t.timers.floor(), t.leases.floor()) }
-
+// nextTurn is when a timer fires, or a lease can expire on a node that has been steady for this long.
 func (t *track) nextTurn(steady, lease time.Duration) int64 {
-	return min(t.timers.floor(), max(t.leases.floor(), t.state.now+(lease-steady).Microseconds()))
+	expiry := t.leases.floor()
+	if steady < lease {
+		expiry = max(expiry, t.state.now+(lease-steady).Microseconds())
+	}
+	return min(t.timers.floor(), expiry)
 }
 
 func (t *track) flush(changes *Changes) {
 	t.summary.ReadyFloor, t.summary.TimerFloor, t.summary.LeaseFloor = t.ready.floor(), t.timers.floor(), t.leases.floor()
 	t.items.flush(&changes.Items)
 	t.lines.flush(&changes.Lines)
+	t.acks.flush(&changes.Acks)
 }
 
 // backoff doubles from a second up to ceiling, give or take a quarter. The fence seeds the jitter.

@@ -41,7 +41,9 @@ type Mux[C Caller] struct {
 	Authenticate func(*http.Request) (C, error)
 	// Explain turns any error into one that a caller may see.
 	Explain func(*http.Request, error) *orbit.Error
-	routes  []Route
+	// Status, if it is set, replaces orbit.Code.Status for a service with codes of its own.
+	Status func(orbit.Code) int
+	routes []Route
 }
 
 // Call is one request.
@@ -72,8 +74,13 @@ func (m *Mux[C]) Raw(route Route, handle func(*Call[C]) error) {
 		if err == nil {
 			err = handle(call)
 		}
-		if err != nil {
-			Refuse(w, m.Explain(r, err))
+		if err == nil {
+			return
+		}
+		if refusal := m.Explain(r, err); m.Status != nil {
+			RefuseAs(w, m.Status(refusal.Code), refusal)
+		} else {
+			Refuse(w, refusal)
 		}
 	})
 }

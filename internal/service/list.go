@@ -25,6 +25,16 @@ func pageLimit(page orbit.Page) (int, error) {
 	return limit, nil
 }
 
+// pageAfter checks a page of a list that is ordered by one number.
+func pageAfter(page orbit.Page) (limit int, after int64, err error) {
+	after, refusal := queue.ParseCursor(page.Cursor)
+	if refusal != nil {
+		return 0, 0, refusal
+	}
+	limit, err = pageLimit(page)
+	return limit, after, err
+}
+
 func checkFilter(filter *orbit.TaskFilter) error {
 	if filter.State != "" && !slices.Contains(orbit.States(), filter.State) {
 		return orbit.CodeInvalid.Errorf("state is %.40q; it must be one of %q", filter.State, orbit.States())
@@ -116,7 +126,7 @@ func (s *Service) Tasks(ctx context.Context, who *auth.Caller, query orbit.TaskQ
 	if query.Cursor != "" {
 		var refusal *orbit.Error
 		if cursor, refusal = queue.ParseTaskID(query.Cursor); refusal != nil {
-			return nil, orbit.CodeInvalid.Errorf("cursor %.80q is not the next_cursor of a page", query.Cursor)
+			return nil, queue.BadCursor(query.Cursor)
 		}
 	}
 	// With the most recently used queues first, a full page rules the others out unread.

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"encoding/base64"
 	"slices"
 
 	"github.com/orbit-tasks/orbit"
@@ -94,5 +95,34 @@ func (s *Service) KeyState(ctx context.Context, who *auth.Caller, name, key stri
 	if len(states) == 0 {
 		return nil, orbit.CodeNotFound.Errorf("key %.255q has no state in queue %q; a task that succeeds with key_state sets it", key, name)
 	}
-	return &orbit.KeyState{Value: states[0].Value, Version: states[0].Version}, nil
+	return new(states[0].View()), nil
+}
+
+// KeyStates returns a page of the states of the keys with a prefix.
+func (s *Service) KeyStates(ctx context.Context, who *auth.Caller, name string, query orbit.KeyStateQuery) (*orbit.KeyStatePage, error) {
+	ref, err := who.Queue(orbit.ScopeRead, name)
+	if err != nil {
+		return nil, err
+	}
+	limit, err := pageLimit(query.Page)
+	if err != nil {
+		return nil, err
+	}
+	from, err := base64.RawURLEncoding.DecodeString(query.Cursor)
+	if err != nil {
+		return nil, queue.BadCursor(query.Cursor)
+	}
+	states, err := readQueue(ctx, s, ref, func(view store.View) ([]*queue.KeyState, error) {
+		limit = min(limit, view.SafeCount())
+		// No UTF-8 holds the byte FF.
+		return view.KeyStatesBetween(max(query.Prefix, string(from)), query.Prefix+"\xff", limit+1)
+	})
+	page := &orbit.KeyStatePage{}
+	if len(states) > limit {
+		states, page.NextCursor = states[:limit], base64.RawURLEncoding.EncodeToString([]byte(states[limit].Key))
+	}
+	for _, state := range states {
+		page.KeyStates = append(page.KeyStates, state.View())
+	}
+	return page, err
 }

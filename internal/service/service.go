@@ -12,13 +12,17 @@ import (
 	"github.com/orbit-tasks/orbit/internal/engine"
 	"github.com/orbit-tasks/orbit/internal/queue"
 	"github.com/orbit-tasks/orbit/internal/store"
+	"github.com/orbit-tasks/orbit/internal/webhook"
 )
 
 // Service is one node's operations.
 type Service struct {
-	Store  *store.Store
-	Engine *engine.Engine
-	Auth   *auth.Authenticator
+	Store    *store.Store
+	Engine   *engine.Engine
+	Auth     *auth.Authenticator
+	Webhooks *webhook.Pusher
+	// Cluster is the id of the cluster.
+	Cluster string
 	// Serving ends when the node starts to drain. Calls that wait then return what they have.
 	Serving context.Context
 
@@ -58,6 +62,23 @@ func (s *Service) taskByID(ctx context.Context, who *auth.Caller, scope orbit.Sc
 	}
 	ref, err := s.queueByID(ctx, who, scope, id.Queue, func() *orbit.Error { return queue.NoTask(text) })
 	return ref, id, err
+}
+
+// manage applies a command that changes a queue's settings.
+func (s *Service) manage(ctx context.Context, who *auth.Caller, queueName string, command queue.Command) error {
+	ref, err := who.Queue(orbit.ScopeManage, queueName)
+	if err != nil {
+		return err
+	}
+	return s.Engine.Do(ctx, ref, command)
+}
+
+// reply returns a command's result, unless it was refused.
+func reply[T any](result *T, refusal *orbit.Error) (*T, error) {
+	if refusal != nil {
+		return nil, refusal
+	}
+	return result, nil
 }
 
 // patience returns a channel that closes when a caller's wait is over.

@@ -89,33 +89,44 @@ func (s *Service) Work(who *auth.Caller, queueName, worker string) (*Stream[orbi
 	if err != nil {
 		return nil, err
 	}
-	if err := queue.CheckKey("worker", worker); err != nil {
-		return nil, err
-	}
-	prepare := func(given []orbit.Report) (queue.Command, func() []orbit.Answer) {
-		answers := make([]*orbit.Answer, len(given))
-		reports := make(queue.Reports, 0, len(given))
-		for i := range given {
-			report, err := newReport(who, given[i])
-			if err == nil && report.Receipt.Queue != ref.ID {
-				err = foreignReceipt()
+	taker, err := s.take(ref, queue.Claim{Worker: cmp.Or(worker, who.Name)})
+	return &Stream[orbit.Lease, orbit.Report]{taker, (*queue.Grant).Lease, preparer[queue.Reports](
+		func(given orbit.Report) (*queue.Report, *orbit.Answer, *orbit.Error) {
+			report, err := newReport(who, given)
+			if err != nil || report.Receipt.Queue != ref.ID {
+				return nil, nil, cmp.Or(err, foreignReceipt())
 			}
-			if err != nil {
-				answers[i] = &orbit.Answer{Error: err}
-			} else {
-				reports, answers[i] = append(reports, report), &report.Answer
-			}
-		}
-		return reports, func() []orbit.Answer { return values(answers) }
-	}
-	taker, err := s.Engine.Take(ref, "", cmp.Or(worker, who.Name))
-	return &Stream[orbit.Lease, orbit.Report]{taker, (*queue.Grant).Lease, prepare}, err
+			return report, &report.Answer, nil
+		})}, err
 }
 
-func values[T any](pointers []*T) []T {
-	list := make([]T, len(pointers))
-	for i, pointer := range pointers {
-		list[i] = *pointer
+func (s *Service) take(ref queue.Ref, claim queue.Claim) (*engine.Taker, error) {
+	if err := queue.CheckKey("worker", claim.Worker); err != nil {
+		return nil, err
 	}
-	return list
+	return s.Engine.Take(ref, claim)
+}
+
+// preparer returns a stream's Prepare, given how to check one report and where its answer will be.
+func preparer[C interface {
+	~[]Checked
+	queue.Command
+}, R, Checked any](check func(R) (Checked, *orbit.Answer, *orbit.Error)) func([]R) (queue.Command, func() []orbit.Answer) {
+	return func(given []R) (queue.Command, func() []orbit.Answer) {
+		command, places := make(C, 0, len(given)), make([]*orbit.Answer, len(given))
+		for i := range given {
+			if checked, place, err := check(given[i]); err != nil {
+				places[i] = &orbit.Answer{Error: err}
+			} else {
+				command, places[i] = append(command, checked), place
+			}
+		}
+		return command, func() []orbit.Answer {
+			answers := make([]orbit.Answer, len(places))
+			for i, place := range places {
+				answers[i] = *place
+			}
+			return answers
+		}
+	}
 }

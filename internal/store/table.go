@@ -1,6 +1,8 @@
 package store
 
 import (
+	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/orbit-tasks/orbit/internal/jsonx"
@@ -88,6 +90,13 @@ func declare[R any](s shape, columns ...column[R]) *table[R] {
 	return t
 }
 
+// without returns the table for reading all but one column.
+func (t *table[R]) without(name string) *table[R] {
+	part := &table[R]{shape: t.shape, columns: slices.DeleteFunc(slices.Clone(t.columns), func(c column[R]) bool { return c.name == name })}
+	part.selected = strings.Join(slices.DeleteFunc(strings.Split(t.selected, ", "), func(other string) bool { return other == name }), ", ")
+	return part
+}
+
 func fieldNames(fields []field) []string {
 	names := make([]string, len(fields))
 	for i, f := range fields {
@@ -139,10 +148,10 @@ func text[R any, S ~string | ~[]byte](name string, k kind, comment string, at fu
 }
 
 // document stores a value as JSON. It is left empty if omit, which may be nil, says so.
-func document[R, V any](name, comment string, at func(*R) *V, omit func(V) bool) column[R] {
+func document[R, V any](name, comment string, at func(*R) *V, omit func(*V) bool) column[R] {
 	return column[R]{field{name, blobKind, comment},
 		func(r *R) cell {
-			if omit != nil && omit(*at(r)) {
+			if omit != nil && omit(at(r)) {
 				return cell{}
 			}
 			data, err := jsonx.Encode(at(r))
@@ -158,3 +167,5 @@ func document[R, V any](name, comment string, at func(*R) *V, omit func(V) bool)
 			return jsonx.Decode(c.bytes, at(r))
 		}}
 }
+
+func isZero[V any](value *V) bool { return reflect.ValueOf(value).Elem().IsZero() }

@@ -54,6 +54,8 @@ func (tx *Tx) Commit(changes *queue.Changes) error {
 	progress.write(tx, &changes.Progress)
 	events.write(tx, &changes.Events)
 	entries.write(tx, &changes.Entries)
+	subscriptions.write(tx, &changes.Subscriptions)
+	acks.write(tx, &changes.Acks)
 	queues.insert(tx, replaceOnConflict, changes.Header)
 	return tx.commit()
 }
@@ -73,6 +75,11 @@ func (tx *Tx) Items(track int64, seqs []int64) ([]*queue.Item, error) {
 	return readIn(tx, items, walk{where: []condition{equal("track", track)}}, "seq", seqs)
 }
 
+// ItemRange implements queue.Source.
+func (tx *Tx) ItemRange(track, from, through int64, limit int) ([]*queue.Item, error) {
+	return items.read(tx, walk{limit: limit, where: []condition{equal("track", track), compare("seq", ">=", from), compare("seq", "<=", through)}})
+}
+
 // Lane implements queue.Source.
 func (tx *Tx) Lane(track int64, lane queue.LaneID, from queue.Position, limit int) ([]*queue.Item, error) {
 	return items.read(tx, walk{index: "by_lane", limit: limit, where: []condition{
@@ -88,6 +95,11 @@ func (tx *Tx) Lines(track int64, keys []string) ([]*queue.Line, error) {
 // KeyStates implements queue.Source.
 func (tx *Tx) KeyStates(keys []string) ([]*queue.KeyState, error) {
 	return readIn(tx, keyStates, walk{}, "serial_key", keys)
+}
+
+// KeyStatesBetween returns up to limit key states in order, from one key up to but not including another.
+func (tx *Tx) KeyStatesBetween(from, before string, limit int) ([]*queue.KeyState, error) {
+	return keyStates.read(tx, walk{limit: limit, where: []condition{compare("serial_key", ">=", from), compare("serial_key", "<", before)}})
 }
 
 // Progress implements queue.Source.
