@@ -1,0 +1,145 @@
+package inbox
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/orbit-tasks/orbit"
+	"github.com/orbit-tasks/orbit/internal/userdb"
+)
+
+// Handler returns a handler for a subscription's consumer. It returns nil, and so acknowledges,
+// only when an event's transaction is confirmed.
+//
+// Calls that arrive while a transaction is under way share the next one, so a lone event never
+// waits and a crowd needs few commits. One that fails does not fail the others.
+func (b *Inbox) Handler(apply Func) func(context.Context, orbit.Event) error {
+	return (&gatherer{inbox: b, apply: oneByOne(apply), limit: 1}).handle
+}
+
+// BatchHandler is [Inbox.Handler] for code that applies many events with one statement.
+// After an error, apply is called with smaller batches until the event that causes it is alone.
+func (b *Inbox) BatchHandler(apply BatchFunc) func(context.Context, orbit.Event) error {
+	return (&gatherer{inbox: b, apply: together(apply), limit: 1}).handle
+}
+
+// stallLimit is how long a batch may take before the next one starts beside it.
+const stallLimit = time.Second
+
+// gatherer turns concurrent calls into batches. It runs one at a time, since two that each change
+// many of the user's rows would often deadlock.
+type gatherer struct {
+	inbox *Inbox
+	apply effect
+
+	mu      sync.Mutex
+	waiting []*call
+	running bool
+	// limit bounds the next batch. It starts at 1, so that code which wrongly commits harms no other
+	// event, and shrinks when batches collide with those of other processes.
+	limit int
+	// collided makes limit grow slowly.
+	collided bool
+}
+
+type call struct {
+	*entry
+	done chan struct{}
+}
+
+var errExited = errors.New("the handler ended its goroutine")
+
+func (g *gatherer) handle(ctx context.Context, event orbit.Event) error {
+	result := Result{Err: errExited}
+	admitted, err := g.inbox.admit(ctx, event, &result)
+	if err != nil {
+		return err
+	}
+	c := &call{admitted, make(chan struct{})}
+	g.mu.Lock()
+	if g.waiting = append(g.waiting, c); !g.running {
+		g.running = true
+		go g.runAll()
+	}
+	g.mu.Unlock()
+	select {
+	case <-c.done:
+	case <-ctx.Done():
+		if g.withdraw(c) {
+			return ctx.Err()
+		}
+		<-c.done
+	}
+	return result.Err
+}
+
+// withdraw takes back a call that is not yet in a batch.
+func (g *gatherer) withdraw(c *call) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	at := slices.Index(g.waiting, c)
+	if at >= 0 {
+		g.waiting = slices.Delete(g.waiting, at, at+1)
+	}
+	return at >= 0
+}
+
+func (g *gatherer) runAll() {
+	for calls := g.take(); len(calls) > 0; calls = g.take() {
+		// A batch that waits for a lock must not hold up later events. SQLite has only one writer anyway.
+		relief := time.AfterFunc(stallLimit, g.runAll)
+		if g.inbox.db.Dialect == userdb.SQLite {
+			relief.Reset(time.Minute)
+		}
+		if g.run(calls); !relief.Stop() {
+			return
+		}
+		// Callers that were just answered often have another event. Letting them run first makes one batch of two.
+		runtime.Gosched()
+	}
+}
+
+func (g *gatherer) take() []*call {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	count := min(len(g.waiting), g.limit)
+	calls := slices.Clone(g.waiting[:count])
+	g.waiting, g.running = slices.Delete(g.waiting, 0, count), count > 0
+	return calls
+}
+
+func (g *gatherer) run(calls []*call) {
+	// The batch is given up when all of its callers have.
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	var left atomic.Int64
+	leave := func() {
+		if left.Add(1) == int64(len(calls)) {
+			cancel()
+		}
+	}
+	batch := make([]*entry, len(calls))
+	for i, c := range calls {
+		batch[i] = c.entry
+		defer close(c.done)
+		defer context.AfterFunc(c.ctx, leave)()
+	}
+	contended := g.inbox.settle(ctx, batch, g.apply)
+
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	switch {
+	case contended:
+		g.limit, g.collided = max(len(batch)/4, 1), true
+	case len(batch) < g.limit || !slices.ContainsFunc(batch, func(e *entry) bool { return e.result.Outcome == Applied }):
+	case g.collided:
+		g.limit = min(g.limit+1, g.inbox.maxBatch)
+	default:
+		g.limit = g.inbox.maxBatch
+	}
+}
