@@ -88,3 +88,22 @@ func keyStateCommand() *cobra.Command {
 		return err
 	})
 }
+
+// inQueues collects what list returns for the queue named in args or, with none, for every queue.
+func inQueues[T any](ctx context.Context, r *remote, args []string, list func(*orbit.Queue) ([]T, error)) (all []T, err error) {
+	if len(args) > 0 {
+		return list(r.Queue(args[0]))
+	}
+	queues, err := r.Queues(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, queue := range queues.Queues {
+		found, err := list(r.Queue(queue.Name))
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, found...)
+	}
+	return all, nil
+}

@@ -1,13 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/orbit-tasks/orbit"
 	"github.com/orbit-tasks/orbit/internal/cli"
@@ -72,6 +75,34 @@ func printList[R, T any](r *remote, reply R, items []T, heading string, row func
 		rows = append(rows, row(&items[i]))
 	}
 	return cli.Table(os.Stdout, rows)
+}
+
+// paging is the flags of a long listing.
+type paging struct {
+	page orbit.Page
+	all  bool
+}
+
+func (p *paging) addFlags(flags *pflag.FlagSet) {
+	flags.IntVar(&p.page.Limit, "limit", 0, "the size of a page; at most 1000 (default 100)")
+	flags.StringVar(&p.page.Cursor, "cursor", "", "go on from the next_cursor of an earlier page")
+	flags.BoolVar(&p.all, "all", false, "print every page")
+}
+
+// each calls printPage for the pages that the flags ask for.
+func (p paging) each(r *remote, printPage func(orbit.Page) (nextCursor string, err error)) (err error) {
+	if p.all {
+		p.page.Limit = cmp.Or(p.page.Limit, orbit.MaxBatchItems)
+	}
+	for more := true; more; more = p.all {
+		if p.page.Cursor, err = printPage(p.page); err != nil || p.page.Cursor == "" {
+			return err
+		}
+	}
+	if !r.json {
+		fmt.Fprintf(os.Stderr, "There are more: add --all, or --cursor %s\n", p.page.Cursor)
+	}
+	return nil
 }
 
 func timeCell(at time.Time) string {

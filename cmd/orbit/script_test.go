@@ -2,6 +2,8 @@ package main
 
 import (
 	"errors"
+	"net/http"
+	"net/http/httptest"
 	"os/exec"
 	"regexp"
 	"runtime"
@@ -13,6 +15,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/orbit-tasks/orbit/orbittest"
+	"github.com/orbit-tasks/orbit/server"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"orbit": main}) }
@@ -22,10 +25,15 @@ func TestScripts(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("the scripts use sh and signals")
 	}
+	failing := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusInternalServerError)
+	}))
+	t.Cleanup(failing.Close)
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script", RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
-			node := orbittest.Start(env.T().(testing.TB))
+			node := orbittest.StartWith(env.T().(testing.TB), server.Config{WebhookAllow: []string{"127.0.0.1"}})
+			env.Setenv("FAILING_URL", failing.URL)
 			env.Setenv("ORBIT_URL", node.URL)
 			env.Setenv("ORBIT_TOKEN", node.Token)
 			env.Setenv("GORACE", "atexit_sleep_ms=0")

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -71,6 +72,17 @@ func filterFlags(filter *orbit.TaskFilter) *pflag.FlagSet {
 	cli.Value(flags, &filter.CreatedAfter, "created-after", "only tasks created after this `time`, or this long ago, like 2h", cli.ParsePast)
 	cli.Value(flags, &filter.CreatedBefore, "created-before", "only tasks created before this `time`, or this long ago", cli.ParsePast)
 	return flags
+}
+
+// parseStates reads states that are separated by commas.
+func parseStates(text string) (states []orbit.State, err error) {
+	for _, name := range strings.Fields(strings.ReplaceAll(text, ",", " ")) {
+		if !slices.Contains(orbit.States(), orbit.State(name)) {
+			return nil, fmt.Errorf("%q is not one of %s", name, orbit.States())
+		}
+		states = append(states, orbit.State(name))
+	}
+	return states, nil
 }
 
 // firstGiven returns the name of a flag of the set that is on the command line, or "".

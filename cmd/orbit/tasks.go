@@ -21,8 +21,7 @@ func tasksCommand() *cobra.Command {
 func listTasksCommand() *cobra.Command {
 	var (
 		filter orbit.TaskFilter
-		page   orbit.Page
-		all    bool
+		pages  paging
 	)
 	command := &cobra.Command{
 		Use: "list", Short: "List tasks, newest first", Args: cobra.NoArgs,
@@ -31,42 +30,32 @@ func listTasksCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.AddFlagSet(filterFlags(&filter))
-	flags.IntVar(&page.Limit, "limit", 100, "the size of a page; at most 1000")
-	flags.StringVar(&page.Cursor, "cursor", "", "go on from the next_cursor of an earlier page")
-	flags.BoolVar(&all, "all", false, "print every page")
+	pages.addFlags(flags)
 	return connected(command, func(ctx context.Context, r *remote, _ []string) error {
-		if all && !flags.Changed("limit") {
-			page.Limit = orbit.MaxBatchItems
-		}
-		for {
+		return pages.each(r, func(page orbit.Page) (string, error) {
 			reply, err := r.ListTasks(ctx, filter, page)
 			if err != nil {
-				return err
+				return "", err
 			}
-			if err := printList(r, reply, reply.Tasks, taskHeading, taskRow); err != nil || reply.NextCursor == "" {
-				return err
-			}
-			if page.Cursor = reply.NextCursor; !all {
-				if !r.json {
-					fmt.Fprintf(os.Stderr, "There are more: add --all, or --cursor %s\n", page.Cursor)
-				}
-				return nil
-			}
-		}
+			return reply.NextCursor, printList(r, reply, reply.Tasks, taskHeading, taskRow)
+		})
 	})
 }
 
 const taskHeading = "ID QUEUE TYPE STATE ATTEMPT CREATED BUSINESS_KEY OUTCOME"
 
 func taskRow(task *orbit.Task) []string {
-	outcome := task.Error
-	if task.State == orbit.StateSucceeded {
-		outcome = cli.Plain(task.Result)
-	}
 	return []string{
 		task.ID, task.Queue, task.Type, stateCell(task), numberCell(task.Attempt), timeCell(task.CreatedAt),
-		briefCell(task.BusinessKey), briefCell(outcome),
+		briefCell(task.BusinessKey), outcomeCell(task.State, task.Result, task.Error),
 	}
+}
+
+func outcomeCell(state orbit.State, result []byte, failure string) string {
+	if state == orbit.StateSucceeded {
+		return briefCell(cli.Plain(result))
+	}
+	return briefCell(failure)
 }
 
 func stateCell(task *orbit.Task) string {

@@ -32,6 +32,9 @@ func Optional[T any](flags *pflag.FlagSet, target **T, name, usage string, parse
 	})
 }
 
+// ParseText takes the text as it is.
+func ParseText(text string) (string, error) { return text, nil }
+
 // ParseInt reads a decimal number.
 func ParseInt[T int | int64](text string) (T, error) {
 	number, err := strconv.ParseInt(text, 10, 64)

@@ -102,6 +102,9 @@ func scanLines(r io.Reader, each func(number int, text []byte) error) error {
 		if !started && (text[0] == '[' || string(text) == "{") {
 			return orbit.CodeInvalid.Errorf("line %d starts an array or indented JSON, but each line must be one whole object; jq -c '.[]' converts an array, and jq -c . indented objects", number)
 		}
+		if !started && bytes.Contains(text, []byte("}\r{")) {
+			return orbit.CodeInvalid.Errorf("the lines end in CR alone; save the file with LF or CRLF line ends")
+		}
 		started = true
 		if err := each(number, text); err != nil {
 			return err
