@@ -34,6 +34,7 @@ func connected(command *cobra.Command, run remoteRun) *cobra.Command {
 	flags.SortFlags = false
 	flags.BoolVar(&r.json, "json", false, "print JSON for scripts, one value to a line")
 	connection.Flags(flags)
+	completeValues(command, &connection)
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
 		if r.Client, err = connection.Connect(command.Context()); err != nil {
 			return err

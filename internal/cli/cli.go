@@ -35,7 +35,7 @@ func Main(root *cobra.Command) int {
 	root.Version, root.SilenceErrors, root.SilenceUsage = Version(), true, true
 	understood := false
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
-		err := cmp.Or(readEnvironment(command.Flags()), command.ValidateRequiredFlags(), command.ValidateFlagGroups())
+		err := cmp.Or(ReadEnvironment(command.Flags()), command.ValidateRequiredFlags(), command.ValidateFlagGroups())
 		understood = err == nil
 		return err
 	}
@@ -63,7 +63,8 @@ func Settings(flags *pflag.FlagSet, prefix string, names ...string) {
 	}
 }
 
-func readEnvironment(flags *pflag.FlagSet) (err error) {
+// ReadEnvironment sets the flags that were not given from their variables. Main does it for the command that it runs.
+func ReadEnvironment(flags *pflag.FlagSet) (err error) {
 	flags.VisitAll(func(flag *pflag.Flag) {
 		for _, variable := range flag.Annotations[variableAnnotation] {
 			if value := os.Getenv(variable); value != "" && !flag.Changed {
