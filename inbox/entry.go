@@ -42,11 +42,9 @@ func (b *Inbox) admit(ctx context.Context, given orbit.Event, result *Result) (*
 
 // readEvent parses an event afresh, so that the user's code sees exactly what the digest covers.
 func readEvent(given orbit.Event) (event orbit.Event, digest string, err error) {
-	raw := []byte(given.Raw)
-	if len(raw) == 0 {
-		if raw, err = jsonx.Encode(&given); err != nil {
-			return event, "", err
-		}
+	raw, err := given.MarshalJSON()
+	if err != nil {
+		return event, "", err
 	}
 	if event, err = orbit.ParseEvent(raw); err != nil {
 		return event, "", err

@@ -17,14 +17,15 @@ import (
 // only when an event's transaction is confirmed.
 //
 // Calls that arrive while a transaction is under way share the next one, so a lone event never
-// waits and a crowd needs few commits. One that fails does not fail the others.
-func (b *Inbox) Handler(apply Func) func(context.Context, orbit.Event) error {
+// waits and a crowd needs few commits. One that fails does not fail the others. The consumer's
+// [orbit.Concurrency] bounds how many share; for speed, raise it to some hundreds.
+func (b *Inbox) Handler(apply Func) orbit.EventHandler {
 	return (&gatherer{inbox: b, apply: oneByOne(apply), limit: 1}).handle
 }
 
 // BatchHandler is [Inbox.Handler] for code that applies many events with one statement.
 // After an error, apply is called with smaller batches until the event that causes it is alone.
-func (b *Inbox) BatchHandler(apply BatchFunc) func(context.Context, orbit.Event) error {
+func (b *Inbox) BatchHandler(apply BatchFunc) orbit.EventHandler {
 	return (&gatherer{inbox: b, apply: together(apply), limit: 1}).handle
 }
 

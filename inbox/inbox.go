@@ -17,7 +17,6 @@ import (
 	"slices"
 
 	"github.com/orbit-tasks/orbit"
-	"github.com/orbit-tasks/orbit/internal/queue"
 	"github.com/orbit-tasks/orbit/internal/userdb"
 )
 
@@ -92,19 +91,16 @@ func CreateTables(ctx context.Context, db *sql.DB) error {
 
 // New opens the inbox for a purpose, such as "ledger", and a queue. Each purpose applies each event
 // once, so keep its name for as long as you keep its data.
-func New(ctx context.Context, db *sql.DB, purpose, queueName string, options ...Option) (*Inbox, error) {
-	b := &Inbox{queue: queueName, maxBatch: 500}
+func New(ctx context.Context, db *sql.DB, purpose, queue string, options ...Option) (*Inbox, error) {
+	b := &Inbox{queue: queue, maxBatch: 500}
 	for _, option := range options {
 		option(b)
 	}
-	if err := checkIdentifier("the purpose", purpose); err != nil {
+	if err := errors.Join(checkIdentifier("the purpose", purpose), checkIdentifier("the queue", queue)); err != nil {
 		return nil, err
 	}
-	if err := queue.CheckName("queue", queueName); err != nil {
-		return nil, err
-	}
-	if err := queue.CheckRange("MaxBatch", &b.maxBatch, 1, orbit.MaxBatchItems, 500); err != nil {
-		return nil, err
+	if b.maxBatch < 1 || b.maxBatch > orbit.MaxBatchItems {
+		return nil, fmt.Errorf("MaxBatch is %d; it must be from 1 to %d", b.maxBatch, orbit.MaxBatchItems)
 	}
 	var err error
 	if b.db, err = userdb.Detect(ctx, db); err != nil {

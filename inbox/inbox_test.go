@@ -225,7 +225,7 @@ func TestOpening(t *testing.T) {
 			})
 		}
 		starts.Wait()
-		for _, names := range [][2]string{{"", "billing"}, {strings.Repeat("x", 256), "billing"}, {"\xff", "billing"}, {"ledger", "a/b"}} {
+		for _, names := range [][2]string{{"", "billing"}, {strings.Repeat("x", 256), "billing"}, {"\xff", "billing"}, {"ledger", ""}} {
 			if _, err := inbox.New(t.Context(), db.DB, names[0], names[1]); err == nil {
 				t.Errorf("%q was accepted", names)
 			}

@@ -19,7 +19,16 @@ import (
 )
 
 // Outbox is the table orbit_outbox in one database. It is safe for concurrent use.
-type Outbox struct{ db *userdb.DB }
+type Outbox struct {
+	db     *userdb.DB
+	tracer orbit.Tracer
+}
+
+// Option changes a default of [New].
+type Option func(*Outbox)
+
+// Tracing makes a task carry the trace of the call that added it, as [orbit.Tracing] does for a submit.
+func Tracing(tracer orbit.Tracer) Option { return func(o *Outbox) { o.tracer = tracer } }
 
 //go:embed schema
 var schema embed.FS
@@ -36,12 +45,15 @@ func CreateTable(ctx context.Context, db *sql.DB) error {
 func Schema(dialect string) (string, error) { return userdb.Dialect(dialect).Schema(schema) }
 
 // New opens the outbox of a database.
-func New(ctx context.Context, db *sql.DB) (*Outbox, error) {
+func New(ctx context.Context, db *sql.DB, options ...Option) (*Outbox, error) {
 	detected, err := userdb.Detect(ctx, db)
 	if err != nil {
 		return nil, err
 	}
-	box := &Outbox{detected}
+	box := &Outbox{db: detected}
+	for _, option := range options {
+		option(box)
+	}
 	if _, err := box.load(ctx, []int64{0}); err != nil {
 		return nil, fmt.Errorf(`opening the outbox, whose table "orbit outbox init" or outbox.CreateTable makes: %w`, err)
 	}
@@ -62,6 +74,9 @@ func (o *Outbox) Add(ctx context.Context, tx *sql.Tx, queue, taskType string, pa
 func (o *Outbox) AddTasks(ctx context.Context, tx *sql.Tx, queue string, requests ...orbit.TaskRequest) error {
 	rows := make([]*row, len(requests))
 	for i, request := range requests {
+		if o.tracer != nil && request.Trace == "" {
+			request.Trace = o.tracer.Parent(ctx)
+		}
 		var refusal *orbit.Error
 		if rows[i], refusal = newRow(queue, request); refusal != nil && len(requests) > 1 {
 			return refusal.Within(fmt.Sprintf("tasks[%d]", i))

@@ -1,6 +1,9 @@
 package outbox_test
 
 import (
+	"cmp"
+	"context"
+	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +12,7 @@ import (
 	"time"
 
 	"github.com/orbit-tasks/orbit"
+	"github.com/orbit-tasks/orbit/inbox"
 	"github.com/orbit-tasks/orbit/internal/testdb"
 	"github.com/orbit-tasks/orbit/internal/userdb/usertest"
 	"github.com/orbit-tasks/orbit/outbox"
@@ -132,4 +136,34 @@ func TestOpeningNeedsTheTable(t *testing.T) {
 	if _, err := outbox.New(t.Context(), db.DB); !strings.Contains(fmt.Sprint(err), "orbit outbox init") {
 		t.Error(err)
 	}
+}
+
+type fixedTracer struct{ orbit.Tracer }
+
+const traceparent = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
+
+func (fixedTracer) Parent(context.Context) string { return traceparent }
+
+func TestAnInboxHandlerAddsToTheOutboxOnce(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, database testdb.DB) {
+		b := setUp(t, usertest.Usual(t, database))
+		must(t, inbox.CreateTables(t.Context(), b.DB.DB))
+		in, err := inbox.New(t.Context(), b.DB.DB, "receipts", "billing")
+		must(t, err)
+		out, err := outbox.New(t.Context(), b.DB.DB, outbox.Tracing(fixedTracer{}))
+		must(t, err)
+		event := orbit.Event{ID: "e", Source: "/orbit/apps/default/queues/billing", Time: time.Now(), Data: orbit.EventData{TaskID: "t", Version: 3}}
+		for _, ending := range []error{errors.New("rolled back"), nil, nil} {
+			err := in.Handler(func(ctx context.Context, tx *sql.Tx, _ orbit.Event) error {
+				return cmp.Or(out.Add(ctx, tx, "mail", "receipt", nil), ending)
+			})(t.Context(), event)
+			if !errors.Is(err, ending) {
+				t.Fatal(err)
+			}
+		}
+		b.flush(1)
+		if tasks := b.tasks("mail"); len(tasks) != 1 || tasks[0].Trace != traceparent {
+			t.Errorf("%+v", tasks)
+		}
+	})
 }

@@ -1,0 +1,16 @@
+module github.com/orbit-tasks/orbit/examples/result-inbox
+
+go 1.26.0
+
+require (
+	github.com/go-sql-driver/mysql v1.11.0
+	github.com/orbit-tasks/orbit v0.0.0
+)
+
+require (
+	filippo.io/edwards25519 v1.2.0 // indirect
+	github.com/coder/websocket v1.8.15 // indirect
+	github.com/go-json-experiment/json v1.27.2 // indirect
+)
+
+replace github.com/orbit-tasks/orbit => ../..
