@@ -33,6 +33,7 @@ func taskFlags(task *orbit.TaskRequest) *pflag.FlagSet {
 	cli.Optional(flags, &task.MaxAttempts, "max-attempts", "the `number` of attempts allowed (default 10)", cli.ParseInt)
 	cli.Optional(flags, &task.Timeout, "timeout", "the longest `duration` of one attempt (default 1h)", cli.ParseDuration)
 	flags.StringVar((*string)(&task.OnLost), "on-lost", "", "the `policy` after an attempt with an unknown outcome: retry (default) or review")
+	flags.StringVar(&task.Trace, "trace", "", "a W3C `traceparent` that the handler and the events carry on")
 	return flags
 }
 
