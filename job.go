@@ -2,6 +2,7 @@ package orbit
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -21,10 +22,14 @@ type Attempt struct {
 	// and let that refuse a write with a lower one than it has seen.
 	Fence int64
 
-	receipt  string
-	keyState []byte
-	success  Success
-	holding  *holding
+	receipt      string
+	keyState     []byte
+	success      Success
+	holding      *holding
+	client       *Client
+	dependencies []Dependency
+	stepsMu      sync.Mutex
+	stepsBegun   map[string]bool
 	// progress is the newest that no heartbeat has carried yet.
 	progress atomic.Pointer[[]byte]
 }
@@ -96,11 +101,17 @@ func (a *Attempt) Checkpoint(ctx context.Context, v any) error {
 	if err != nil {
 		return err
 	}
-	data, err := encodeItem(Report{Heartbeat: &Heartbeat{Receipt: a.receipt, Checkpoint: value}})
-	if err != nil {
+	if err := a.save(ctx, &Heartbeat{Receipt: a.receipt, Checkpoint: value}); err != nil {
 		return err
 	}
-	if err := ctx.Err(); err != nil {
+	a.Task.Checkpoint = value
+	return nil
+}
+
+// save sends a heartbeat and waits for its commit. It is sent even if ctx has ended: what it records has happened.
+func (a *Attempt) save(ctx context.Context, heartbeat *Heartbeat) error {
+	data, err := encodeItem(Report{Heartbeat: heartbeat})
+	if err != nil {
 		return err
 	}
 	answered := make(chan *Error, 1)
@@ -112,9 +123,28 @@ func (a *Attempt) Checkpoint(ctx context.Context, v any) error {
 		if refusal != nil {
 			return refusal
 		}
+		return nil
 	}
-	a.Task.Checkpoint = value
-	return nil
+}
+
+// Dependencies returns how the tasks in After ended. Results too large for the lease are read now,
+// which needs the read scope.
+func (a *Attempt) Dependencies(ctx context.Context) ([]Dependency, error) {
+	for i := range a.dependencies {
+		if dependency := &a.dependencies[i]; dependency.Omitted {
+			task, err := a.client.Task(ctx, dependency.TaskID)
+			if err != nil {
+				return nil, err
+			}
+			*dependency = Dependency{TaskID: task.ID, Type: task.Type, State: task.State, Result: task.Result, Error: task.Error}
+		}
+	}
+	return a.dependencies, nil
+}
+
+// DecodeResult stores the result of a dependency that succeeded in v. In any other state it is an error.
+func (d *Dependency) DecodeResult(v any) error {
+	return (&Task{ID: d.TaskID, State: d.State, Result: d.Result, Error: d.Error}).DecodeResult(v)
 }
 
 // LastCheckpoint stores the newest checkpoint in v. If there is none, v is left as it is.

@@ -11,12 +11,23 @@ import (
 
 // Lease is the right to run one attempt of a task.
 type Lease struct {
-	Receipt   string          `json:"receipt"`
-	Fence     int64           `json:"fence" doc:"Higher than that of every earlier attempt in the queue."`
-	ExpiresAt time.Time       `json:"expires_at"`
-	ValidFor  Duration        `json:"valid_for" doc:"The queue's lease length. Renew after a third of it."`
-	KeyState  json.RawMessage `json:"key_state"`
-	Task      Task            `json:"task"`
+	Receipt      string          `json:"receipt"`
+	Fence        int64           `json:"fence" doc:"Higher than that of every earlier attempt in the queue."`
+	ExpiresAt    time.Time       `json:"expires_at"`
+	ValidFor     Duration        `json:"valid_for" doc:"The queue's lease length. Renew after a third of it."`
+	KeyState     json.RawMessage `json:"key_state"`
+	Task         Task            `json:"task"`
+	Dependencies []Dependency    `json:"dependencies,omitempty" doc:"How the tasks in after ended, in that order."`
+}
+
+// Dependency is the outcome of a task that another runs after.
+type Dependency struct {
+	TaskID  string          `json:"task_id"`
+	Type    string          `json:"type,omitzero"`
+	State   State           `json:"state" doc:"pending if it has been reopened since."`
+	Result  json.RawMessage `json:"result,omitzero"`
+	Error   string          `json:"error,omitzero"`
+	Omitted bool            `json:"omitted,omitzero" doc:"The results pass 16 MiB together; read this one from its task."`
 }
 
 // Claim asks for leases.
@@ -28,9 +39,10 @@ type Claim struct {
 
 // Heartbeat renews a lease. Absent fields keep their value.
 type Heartbeat struct {
-	Receipt    string          `json:"receipt"`
-	Progress   json.RawMessage `json:"progress,omitzero"`
-	Checkpoint json.RawMessage `json:"checkpoint,omitzero" doc:"Handed to the next attempt."`
+	Receipt    string                     `json:"receipt"`
+	Progress   json.RawMessage            `json:"progress,omitzero"`
+	Checkpoint json.RawMessage            `json:"checkpoint,omitzero" doc:"Handed to the next attempt."`
+	Steps      map[string]json.RawMessage `json:"steps,omitempty" doc:"Results of finished steps, added to the task's."`
 }
 
 // Renewal answers a heartbeat.

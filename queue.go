@@ -3,6 +3,7 @@ package orbit
 import (
 	"context"
 	"net/url"
+	"time"
 )
 
 // Queue is a handle on one queue. It is safe for concurrent use.
@@ -12,33 +13,50 @@ type Queue struct {
 	submits coalescer
 }
 
-// Rate allows Count starts in any period of length Per. A Count of 0 is no limit.
-type Rate struct {
-	Count int      `json:"count"`
-	Per   Duration `json:"per,omitzero"`
-}
-
 // QueueSettings is how a queue behaves.
 type QueueSettings struct {
 	Lease         Duration `json:"lease"`
 	Paused        bool     `json:"paused"`
 	Retention     Duration `json:"retention"`
 	ManualSuccess bool     `json:"manual_success"`
+	Limits
+	GroupMaxRunning int  `json:"group_max_running"`
+	GroupRate       Rate `json:"group_rate"`
 }
 
 // QueueUpdate changes the settings that are not nil.
 type QueueUpdate struct {
-	Lease         *Duration `json:"lease,omitzero" doc:"30s by default; 1s to 24h."`
-	Paused        *bool     `json:"paused,omitzero" doc:"A paused queue accepts tasks but starts none."`
-	Retention     *Duration `json:"retention,omitzero" doc:"How long ended tasks are kept; 720h by default, at least 1s."`
-	ManualSuccess *bool     `json:"manual_success,omitzero" doc:"false forbids resolving a task as succeeded."`
+	Lease           *Duration `json:"lease,omitzero" doc:"30s by default; 1s to 24h."`
+	Paused          *bool     `json:"paused,omitzero" doc:"A paused queue accepts tasks but starts none."`
+	Retention       *Duration `json:"retention,omitzero" doc:"How long ended tasks are kept; 720h by default, at least 1s."`
+	ManualSuccess   *bool     `json:"manual_success,omitzero" doc:"false forbids resolving a task as succeeded."`
+	MaxRunning      *int      `json:"max_running,omitzero" doc:"Across all workers; 0 is no limit."`
+	Rate            *Rate     `json:"rate,omitzero" doc:"Of starts, across all workers; a count of 0 is no limit."`
+	GroupMaxRunning *int      `json:"group_max_running,omitzero" doc:"max_running for each group."`
+	GroupRate       *Rate     `json:"group_rate,omitzero" doc:"rate for each group."`
 }
 
 // QueueInfo is a queue's settings and how many tasks it stores.
 type QueueInfo struct {
 	Name string `json:"name"`
 	QueueSettings
-	Counts map[State]int64 `json:"counts"`
+	Counts     map[State]int64 `json:"counts"`
+	Totals     Totals          `json:"totals"`
+	Bytes      int64           `json:"bytes"`
+	ReadySince time.Time       `json:"ready_since,omitzero" doc:"Since when the next task to start has been due."`
+}
+
+// Totals counts what has ever happened in a queue. Retention does not lower them.
+type Totals struct {
+	Submitted      int64 `json:"submitted"`
+	Started        int64 `json:"started" doc:"Attempts."`
+	Succeeded      int64 `json:"succeeded"`
+	Failed         int64 `json:"failed"`
+	Cancelled      int64 `json:"cancelled"`
+	FailedAttempts int64 `json:"failed_attempts"`
+	LostAttempts   int64 `json:"lost_attempts"`
+	FirstStarts    int64 `json:"first_starts"`
+	WaitedMicros   int64 `json:"waited_micros" doc:"From due to started, summed over first starts."`
 }
 
 // QueueList is the queues that a token reaches, by name.

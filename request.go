@@ -92,6 +92,9 @@ func send[T any](ctx context.Context, c *Client, r request) (*T, error) {
 		if refusal == nil {
 			return reply, nil
 		}
+		if failure != nil && failure.Code == CodeOutcomeUnknown && refusesToken(refusal) {
+			return nil, fmt.Errorf("%w; and then %w", failure, refusal)
+		}
 		if !refusal.Code.Temporary() {
 			return nil, refusal
 		}
@@ -117,12 +120,12 @@ func interrupted(ctx context.Context, failure *Error) error {
 	return fmt.Errorf("%w: %w", ctx.Err(), failure)
 }
 
-// pause waits between tries: not at all until each node has had one, and then up to a second.
+// pause waits between tries: not at all until each node has had one, and then up to half a second.
 func (c *Client) pause(ctx context.Context, tries int) {
 	if tries < len(c.nodes) {
 		return
 	}
-	longest := min(20*time.Millisecond<<min(tries/len(c.nodes), 10), time.Second)
+	longest := min(20*time.Millisecond<<min(tries/len(c.nodes), 10), time.Second/2)
 	select {
 	case <-ctx.Done():
 	case <-time.After(longest/2 + rand.N(longest/2)):

@@ -2,6 +2,7 @@ package orbit
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"runtime/debug"
@@ -160,12 +161,19 @@ func (r *runner[G]) renewAll() {
 // panicked is the error of a handler that panicked.
 type panicked struct{ error }
 
-// protect runs a handler, and turns a panic into an error.
-func protect(handle func() error) (err error) {
-	defer func() {
-		if fault := recover(); fault != nil {
-			err = panicked{fmt.Errorf("panic: %v\n%s", fault, debug.Stack())}
-		}
+// protect runs a handler, and turns a panic into an error. The handler has a goroutine of its own,
+// so that runtime.Goexit, as in a test's Fatal, is an error too.
+func protect(handle func() error) error {
+	ended := make(chan error, 1)
+	go func() {
+		err := error(panicked{errors.New("the handler ended its goroutine")})
+		defer func() {
+			if fault := recover(); fault != nil {
+				err = panicked{fmt.Errorf("panic: %v\n%s", fault, debug.Stack())}
+			}
+			ended <- err
+		}()
+		err = handle()
 	}()
-	return handle()
+	return <-ended
 }

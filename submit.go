@@ -26,61 +26,6 @@ type BatchResults struct {
 	Results []SubmitResult `json:"results"`
 }
 
-// TaskOption sets one field of a task.
-type TaskOption func(*TaskRequest)
-
-// IdempotencyKey makes a repeated submit return the first task, even from another process.
-func IdempotencyKey(key string) TaskOption { return func(r *TaskRequest) { r.IdempotencyKey = key } }
-
-// SerialKey makes tasks with the same key run one at a time, in order, and share a key state.
-func SerialKey(key string) TaskOption { return func(r *TaskRequest) { r.SerialKey = key } }
-
-// BusinessKey attaches your own reference, for search and in events.
-func BusinessKey(key string) TaskOption { return func(r *TaskRequest) { r.BusinessKey = key } }
-
-// Label attaches a name and value to search by.
-func Label(name, value string) TaskOption {
-	return func(r *TaskRequest) {
-		if r.Labels == nil {
-			r.Labels = map[string]string{}
-		}
-		r.Labels[name] = value
-	}
-}
-
-// Priority lets a task pass those with a lower one. The default is 0.
-func Priority(priority int) TaskOption { return func(r *TaskRequest) { r.Priority = priority } }
-
-// RunAt holds a task until a time on the database's clock.
-func RunAt(at time.Time) TaskOption { return func(r *TaskRequest) { r.RunAt = at } }
-
-// Delay holds a task for a while.
-func Delay(delay time.Duration) TaskOption { return func(r *TaskRequest) { r.Delay = Duration(delay) } }
-
-// MaxAttempts bounds a task's attempts. The default is 10.
-func MaxAttempts(count int) TaskOption { return func(r *TaskRequest) { r.MaxAttempts = &count } }
-
-// Timeout bounds each attempt. The default is an hour.
-func Timeout(limit time.Duration) TaskOption {
-	return func(r *TaskRequest) { r.Timeout = new(Duration(limit)) }
-}
-
-// OnLost says what follows an attempt whose outcome nobody confirmed.
-func OnLost(policy LostPolicy) TaskOption { return func(r *TaskRequest) { r.OnLost = policy } }
-
-// NewTask builds a request. The payload is encoded as by encoding/json; nil is no payload.
-func NewTask(taskType string, payload any, options ...TaskOption) (request TaskRequest, err error) {
-	if request.Type = taskType; payload != nil {
-		if request.Payload, err = encodeValue("payload", payload); err != nil {
-			return request, err
-		}
-	}
-	for _, option := range options {
-		option(&request)
-	}
-	return request, nil
-}
-
 func encodeValue(field string, value any) ([]byte, error) {
 	data, err := jsonx.EncodeUser(value)
 	if err != nil {

@@ -45,6 +45,14 @@ const (
 	WaitingForWorker     Obstacle = "worker"
 )
 
+// Obstacles lists every obstacle.
+func Obstacles() []Obstacle {
+	return []Obstacle{WaitingForTime, WaitingForDependency, WaitingForKey, WaitingForLimit, WaitingForPause, WaitingForWorker}
+}
+
+// KeyPrefix, put before an idempotency key, names a task in After before its id is known.
+const KeyPrefix = "key:"
+
 // LostPolicy says what follows an attempt whose outcome nobody confirmed.
 type LostPolicy string
 
@@ -69,41 +77,59 @@ type TaskRequest struct {
 	MaxAttempts    *int              `json:"max_attempts,omitzero" doc:"10 by default."`
 	Timeout        *Duration         `json:"timeout,omitzero" doc:"For each attempt; 1h by default."`
 	OnLost         LostPolicy        `json:"on_lost,omitzero" enum:"retry,review"`
+	After          []string          `json:"after,omitempty" doc:"Tasks of the queue that must end first: ids, or key: and an idempotency key, as of the same batch."`
+	RunAnyway      bool              `json:"run_anyway,omitzero" doc:"Run even if a task in after fails or is cancelled."`
+	Group          string            `json:"group,omitzero" doc:"Groups, such as customers, take turns and have limits of their own."`
+	UniqueKey      string            `json:"unique_key,omitzero" doc:"While an unfinished task has this key, it is returned as a duplicate."`
+	Debounce       Duration          `json:"debounce,omitzero" doc:"With unique_key: wait this long, and replace that task if it has not started."`
+	Deadline       time.Time         `json:"deadline,omitzero" doc:"Cancel the task if it has not started by then."`
+	StartWithin    Duration          `json:"start_within,omitzero" doc:"A deadline, counted from when the task's time comes."`
+	Queue          string            `json:"queue,omitzero" doc:"In a follow-up: another queue of the app."`
 	Trace          string            `json:"traceparent,omitzero" doc:"A W3C trace context, passed on to the worker and in events."`
 }
 
 // Task is a stored task at one moment.
 type Task struct {
-	ID              string            `json:"id"`
-	Queue           string            `json:"queue"`
-	Type            string            `json:"type"`
-	State           State             `json:"state" enum:"pending,running,needs_review,succeeded,failed,cancelled"`
-	Version         int64             `json:"version" doc:"Rises with each change other than a heartbeat."`
-	Attempt         int               `json:"attempt" doc:"0 before the first."`
-	WaitingFor      Obstacle          `json:"waiting_for,omitzero" enum:"time,dependency,key,limit,pause,worker"`
-	BlockedBy       string            `json:"blocked_by,omitzero" doc:"The task that this one is waiting for."`
-	Payload         json.RawMessage   `json:"payload,omitzero"`
-	IdempotencyKey  string            `json:"idempotency_key,omitzero"`
-	SerialKey       string            `json:"serial_key,omitzero"`
-	BusinessKey     string            `json:"business_key,omitzero"`
-	Labels          map[string]string `json:"labels"`
-	Priority        int               `json:"priority"`
-	MaxAttempts     int               `json:"max_attempts"`
-	Timeout         Duration          `json:"timeout"`
-	OnLost          LostPolicy        `json:"on_lost" enum:"retry,review"`
-	Trace           string            `json:"traceparent,omitzero"`
-	Result          json.RawMessage   `json:"result,omitzero"`
-	Error           string            `json:"error,omitzero" doc:"Why the last attempt, or the task, did not succeed."`
-	Progress        json.RawMessage   `json:"progress,omitzero"`
-	Checkpoint      json.RawMessage   `json:"checkpoint,omitzero"`
-	CancelRequested bool              `json:"cancel_requested,omitzero"`
-	Worker          string            `json:"worker,omitzero" doc:"The worker of the last attempt."`
-	SubmittedBy     string            `json:"submitted_by" doc:"The name of the credential."`
-	CreatedAt       time.Time         `json:"created_at"`
-	RunAt           time.Time         `json:"run_at,omitzero" doc:"When a delayed task or a retry is due."`
-	StartedAt       time.Time         `json:"started_at,omitzero" doc:"The start of the last attempt."`
-	EndedAt         time.Time         `json:"ended_at,omitzero"`
-	Duplicate       bool              `json:"duplicate,omitzero" doc:"In the reply to a submit: the task was already there."`
+	ID              string                     `json:"id"`
+	Queue           string                     `json:"queue"`
+	Type            string                     `json:"type"`
+	State           State                      `json:"state" enum:"pending,running,needs_review,succeeded,failed,cancelled"`
+	Version         int64                      `json:"version" doc:"Rises with each change other than a heartbeat."`
+	Attempt         int                        `json:"attempt" doc:"0 before the first."`
+	WaitingFor      Obstacle                   `json:"waiting_for,omitzero" enum:"time,dependency,key,limit,pause,worker"`
+	BlockedBy       string                     `json:"blocked_by,omitzero" doc:"The task that this one is waiting for."`
+	Payload         json.RawMessage            `json:"payload,omitzero"`
+	IdempotencyKey  string                     `json:"idempotency_key,omitzero"`
+	SerialKey       string                     `json:"serial_key,omitzero"`
+	BusinessKey     string                     `json:"business_key,omitzero"`
+	Labels          map[string]string          `json:"labels"`
+	Priority        int                        `json:"priority"`
+	MaxAttempts     int                        `json:"max_attempts"`
+	Timeout         Duration                   `json:"timeout"`
+	OnLost          LostPolicy                 `json:"on_lost" enum:"retry,review"`
+	After           []string                   `json:"after,omitempty"`
+	RunAnyway       bool                       `json:"run_anyway,omitzero"`
+	Group           string                     `json:"group,omitzero"`
+	UniqueKey       string                     `json:"unique_key,omitzero"`
+	Deadline        time.Time                  `json:"deadline,omitzero"`
+	Schedule        string                     `json:"schedule,omitzero" doc:"The schedule that made it."`
+	ScheduledFor    time.Time                  `json:"scheduled_for,omitzero" doc:"The time of that schedule's tick."`
+	Trace           string                     `json:"traceparent,omitzero"`
+	Result          json.RawMessage            `json:"result,omitzero"`
+	Error           string                     `json:"error,omitzero" doc:"Why the last attempt, or the task, did not succeed."`
+	Progress        json.RawMessage            `json:"progress,omitzero"`
+	Checkpoint      json.RawMessage            `json:"checkpoint,omitzero"`
+	Steps           map[string]json.RawMessage `json:"steps,omitempty" doc:"The results of its finished steps."`
+	ReviewSince     time.Time                  `json:"review_since,omitzero"`
+	Blocks          int64                      `json:"blocks,omitzero" doc:"For a task that needs review: how many wait for its key or run after it."`
+	CancelRequested bool                       `json:"cancel_requested,omitzero"`
+	Worker          string                     `json:"worker,omitzero" doc:"The worker of the last attempt."`
+	SubmittedBy     string                     `json:"submitted_by" doc:"The name of the credential."`
+	CreatedAt       time.Time                  `json:"created_at"`
+	RunAt           time.Time                  `json:"run_at,omitzero" doc:"When a delayed task or a retry is due."`
+	StartedAt       time.Time                  `json:"started_at,omitzero" doc:"The start of the last attempt."`
+	EndedAt         time.Time                  `json:"ended_at,omitzero"`
+	Duplicate       bool                       `json:"duplicate,omitzero" doc:"In the reply to a submit: the task was already there."`
 }
 
 // DecodeResult stores the result of a succeeded task in v. In any other state it is an error.

@@ -19,6 +19,12 @@ type TaskFilter struct {
 	Labels        []string  `json:"label,omitzero" doc:"name:value; may be repeated."`
 	CreatedAfter  time.Time `json:"created_after,omitzero"`
 	CreatedBefore time.Time `json:"created_before,omitzero"`
+	Group         string    `json:"group,omitzero"`
+	Schedule      string    `json:"schedule,omitzero"`
+	WaitingFor    Obstacle  `json:"waiting_for,omitzero"`
+	Error         string    `json:"error,omitzero" doc:"A part of the error, in any case."`
+	Cause         string    `json:"cause,omitzero" doc:"A cause as /v1/tasks/causes gives it."`
+	InReviewFor   Duration  `json:"in_review_for,omitzero" doc:"At least this long."`
 }
 
 // Page says which part of a listing to return.

@@ -49,7 +49,7 @@ func Snooze(delay time.Duration) error {
 
 // errorText is an error as Orbit can store it.
 func errorText(err error) string {
-	text := err.Error()
+	text := fmt.Sprint(err) // It survives a nil pointer in err.
 	return strings.ToValidUTF8(text[:min(len(text), 2*MaxTextBytes)], "\uFFFD")
 }
 

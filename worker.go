@@ -84,7 +84,10 @@ func (w *Worker) handBack(lease *Lease) *report {
 }
 
 func (w *Worker) prepare(lease *Lease, h *holding) func(context.Context) *report {
-	attempt := &Attempt{Task: &lease.Task, Fence: lease.Fence, receipt: lease.Receipt, keyState: lease.KeyState, holding: h}
+	attempt := &Attempt{
+		Task: &lease.Task, Fence: lease.Fence, receipt: lease.Receipt, keyState: lease.KeyState,
+		holding: h, client: w.queue.client, dependencies: lease.Dependencies,
+	}
 	h.heartbeat = attempt.heartbeat
 	return func(ctx context.Context) *report { return w.last(attempt, w.perform(ctx, attempt)) }
 }

@@ -43,7 +43,9 @@ func New(s *service.Service, log *slog.Logger) *API {
 	a.workRoutes()
 	a.subscriptionRoutes()
 	a.deliveryRoutes()
-	a.accessRoutes()
+	a.scheduleRoutes()
+	a.appRoutes()
+	a.credentialRoutes()
 	a.RefuseUnknown("/v1/")
 	a.Describe("Orbit", "1")
 	return a

@@ -1,6 +1,8 @@
 package api
 
 import (
+	"net/http"
+
 	"github.com/orbit-tasks/orbit"
 	"github.com/orbit-tasks/orbit/internal/rest"
 )
@@ -23,5 +25,20 @@ func (a *API) queueRoutes() {
 	rest.Handle(a.Mux, rest.Route{Pattern: "GET /v1/queues/{queue}/key-states", Summary: "List key states", Scope: orbit.ScopeRead},
 		func(c *call, query orbit.KeyStateQuery) (*orbit.KeyStatePage, error) {
 			return a.service.KeyStates(c.Context(), c.Who, c.PathValue("queue"), query)
+		})
+
+	const group = "/v1/queues/{queue}/groups/{name}"
+	rest.Handle(a.Mux, rest.Route{Pattern: "GET " + group, Summary: "Read a group", Scope: orbit.ScopeRead},
+		func(c *call, _ rest.None) (*orbit.GroupInfo, error) {
+			return a.service.Group(c.Context(), c.Who, c.PathValue("queue"), c.PathValue("name"))
+		})
+	rest.Handle(a.Mux, rest.Route{Pattern: "PUT " + group, Summary: "Give a group its own limits", Scope: orbit.ScopeManage},
+		func(c *call, update orbit.LimitsUpdate) (*orbit.GroupInfo, error) {
+			return a.service.ConfigureGroup(c.Context(), c.Who, c.PathValue("queue"), c.PathValue("name"), &update)
+		})
+	rest.Handle(a.Mux, rest.Route{Pattern: "DELETE " + group, Summary: "Reset the limits of a group", Scope: orbit.ScopeManage, Status: http.StatusNoContent},
+		func(c *call, _ rest.None) (rest.None, error) {
+			_, err := a.service.ConfigureGroup(c.Context(), c.Who, c.PathValue("queue"), c.PathValue("name"), nil)
+			return rest.None{}, err
 		})
 }

@@ -79,7 +79,7 @@ func serveStream[G, R any](a *API, c *call, stream *service.Stream[G, R]) error 
 	var helpers sync.WaitGroup
 	helpers.Go(func() { end(s.read(ctx)) })
 	helpers.Go(func() { end(a.watchToken(ctx, c)) })
-	end(s.write(ctx, a.service.Serving.Done()))
+	end(s.write(ctx, a.service.Serving.Done(), a.service.Engine.Outage))
 	stream.Withdraw()
 
 	if refusal, ok := errors.AsType[*orbit.Error](context.Cause(ctx)); ok {
@@ -96,7 +96,7 @@ func serveStream[G, R any](a *API, c *call, stream *service.Stream[G, R]) error 
 	return nil
 }
 
-// watchToken returns when the caller's token has been revoked. An outage does not end the stream.
+// watchToken returns when the caller's token has been revoked.
 func (a *API) watchToken(ctx context.Context, c *call) error {
 	for tick := time.Tick(time.Second); ; {
 		select {
@@ -172,7 +172,7 @@ func (s *socket[G, R]) apply(ctx context.Context, up *wire.Up[R]) bool {
 	return true
 }
 
-func (s *socket[G, R]) write(ctx context.Context, draining <-chan struct{}) error {
+func (s *socket[G, R]) write(ctx context.Context, draining <-chan struct{}, outage func() error) error {
 	ping := time.NewTimer(wire.PingEvery)
 	var oldest *reply
 	for leaving, toldStopped := false, false; ; {
@@ -211,6 +211,9 @@ func (s *socket[G, R]) write(ctx context.Context, draining <-chan struct{}) erro
 				return fmt.Errorf("writing: %w", err)
 			}
 			ping.Reset(wire.PingEvery)
+		}
+		if err := outage(); err != nil {
+			return err
 		}
 		// The client resends to another node whatever is left unanswered.
 		if toldStopped = toldStopped || stopped; leaving && stopped {

@@ -75,6 +75,18 @@ func (a *API) taskRoutes() {
 		func(c *call, _ rest.None) (*orbit.History, error) {
 			return a.service.History(c.Context(), c.Who, c.PathValue("id"))
 		})
+	rest.Handle(a.Mux, rest.Route{Pattern: "GET /v1/tasks/count", Summary: "Count tasks", Scope: orbit.ScopeRead},
+		func(c *call, filter orbit.TaskFilter) (*orbit.TaskCount, error) {
+			return a.service.CountTasks(c.Context(), c.Who, filter)
+		})
+	rest.Handle(a.Mux, rest.Route{Pattern: "GET /v1/tasks/causes", Summary: "Group reviews by cause", Scope: orbit.ScopeRead},
+		func(c *call, filter orbit.TaskFilter) (*orbit.Causes, error) {
+			return a.service.ReviewCauses(c.Context(), c.Who, filter)
+		})
+	rest.Handle(a.Mux, rest.Route{Pattern: "POST /v1/tasks/bulk", Summary: "Act on many tasks", Scope: orbit.ScopeManage},
+		func(c *call, bulk orbit.BulkRequest) (*orbit.BulkPage, error) {
+			return a.service.Bulk(c.Context(), c.Who, bulk)
+		})
 
 	for kind, summary := range map[queue.Kind]string{queue.KindCancel: "Cancel a task", queue.KindRetry: "Retry a task"} {
 		rest.Handle(a.Mux, rest.Route{Pattern: "POST /v1/tasks/{id}/" + string(kind), Summary: summary, Scope: orbit.ScopeManage},

@@ -49,12 +49,12 @@ func (c *Caller) May(scope orbit.Scope, queueName string) error {
 	return nil
 }
 
-// MayManage says why the caller cannot manage an app's credentials.
-func (c *Caller) MayManage(app string) error {
+// MayInApp says why the caller cannot use a scope on an app as a whole.
+func (c *Caller) MayInApp(scope orbit.Scope, app string) error {
 	if !c.Admin && c.App != app {
 		return orbit.CodeForbidden.Errorf("credential %q belongs to app %q; only the admin token reaches other apps", c.Name, c.App)
 	}
-	return c.Holds(orbit.ScopeManage)
+	return c.Holds(scope)
 }
 
 // Covers says why the caller cannot grant or take away these rights: it must hold them all itself.

@@ -14,16 +14,22 @@ import (
 	"github.com/orbit-tasks/orbit/internal/store"
 )
 
-var errClosed = orbit.CodeUnavailable.Errorf("this node is shutting down and stored nothing; try again")
+var (
+	errClosed = orbit.CodeUnavailable.Errorf("this node is shutting down and stored nothing; try again")
+	errOutage = orbit.CodeUnavailable.Errorf("the database cannot be used right now, and nothing was stored; try again. The node's log has the cause")
+)
 
 // Engine is one node's share of the work on a database.
 type Engine struct {
 	store    *store.Store
 	log      *slog.Logger
 	contact  contact
+	down     atomic.Bool
 	watchers watchers
 	// cached is the bytes that all loops keep in memory.
 	cached atomic.Int64
+	// Stats counts what the engine has done.
+	Stats Stats
 
 	// mu guards loops, closed, and the shared fields of every loop and taker.
 	mu     sync.Mutex
@@ -32,6 +38,14 @@ type Engine struct {
 
 	stopPolling context.CancelFunc
 	running     sync.WaitGroup
+}
+
+// Stats is counters since the engine started.
+type Stats struct {
+	// Commits counts the turns that committed, and CommitMicros their time from asking for the lock.
+	Commits, CommitMicros atomic.Int64
+	// Errors counts the turns and polls that the database failed.
+	Errors atomic.Int64
 }
 
 // Start returns a running engine.
@@ -58,9 +72,20 @@ func (e *Engine) Close() {
 // Connected reports whether the database answered just now.
 func (e *Engine) Connected() bool { return e.contact.steady() > 0 }
 
+// Outage says that the last poll failed, if it did. Callers are then better off with another node.
+func (e *Engine) Outage() error {
+	if e.down.Load() {
+		return errOutage
+	}
+	return nil
+}
+
 // Do applies a command to a queue. If it returns nil, the command's reply has committed.
 // Otherwise the error is an *orbit.Error, and the reply must not be read.
 func (e *Engine) Do(ctx context.Context, ref queue.Ref, command queue.Command) error {
+	if err := e.Outage(); err != nil {
+		return err
+	}
 	done := make(chan *orbit.Error, 1)
 	e.Enqueue(ref, command, func(err *orbit.Error) { done <- err })
 	select {
@@ -128,6 +153,6 @@ func Explain(err error) *orbit.Error {
 	case errors.Is(err, store.ErrContended):
 		return orbit.CodeUnavailable.Errorf("another node holds a lock that this call needs, and nothing was stored; try again")
 	default:
-		return orbit.CodeUnavailable.Errorf("the database cannot be used right now, and nothing was stored; try again. The node's log has the cause")
+		return errOutage
 	}
 }

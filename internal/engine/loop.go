@@ -2,6 +2,7 @@ package engine
 
 import (
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/orbit-tasks/orbit"
@@ -47,6 +48,8 @@ type loop struct {
 	takers       []*Taker
 	// seen is the newest of the queue's signals that the loop has acted on.
 	seen queue.Signals
+	// polledOffer is the newest offer that a poll has brought since the turn began.
+	polledOffer int64
 	// due asks for a turn even if nobody waits.
 	due bool
 
@@ -55,6 +58,9 @@ type loop struct {
 	cached    int
 	stalledAt time.Time
 	timer     *time.Timer
+	sweepNext bool
+
+	forwardsWanted atomic.Int64
 }
 
 func (l *loop) rouse() { signal(l.wake) }
@@ -108,6 +114,9 @@ func (l *loop) gather(idle bool) (next *turn, leave bool) {
 	e := l.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if l.polledOffer = 0; l.sweepNext && !e.closed {
+		return &turn{sweep: true}, false
+	}
 	if len(l.inbox) == 0 && (e.closed || !l.due && !slices.ContainsFunc(l.takers, (*Taker).eager)) {
 		if leave = e.closed || idle && len(l.takers) == 0; leave {
 			delete(e.loops, l.ref.ID)
@@ -134,8 +143,9 @@ func (l *loop) gather(idle bool) (next *turn, leave bool) {
 
 // notice acts on what a poll says of the queue. The caller holds the engine's lock.
 func (l *loop) notice(signals queue.Signals, now int64) {
-	if signals.Offer > l.seen.Offer {
-		l.seen.Offer = signals.Offer
+	// A signal can also fall, when the database has lost its tail.
+	if signals.Offer != l.seen.Offer {
+		l.seen.Offer, l.polledOffer = signals.Offer, signals.Offer
 		for _, taker := range l.takers {
 			taker.dry = false
 		}
@@ -150,7 +160,7 @@ func (l *loop) notice(signals queue.Signals, now int64) {
 }
 
 func (l *loop) noticeCancel(tick int64) {
-	if tick <= l.seen.LastCancel {
+	if tick == l.seen.LastCancel {
 		return
 	}
 	l.seen.LastCancel = tick

@@ -34,6 +34,7 @@ func (e *Engine) poll(ctx context.Context) {
 			since, lastFull = 0, time.Now()
 		}
 		now, err := e.pollOnce(ctx, since)
+		e.down.Store(err != nil && ctx.Err() == nil)
 		switch e.contact.note(err == nil); {
 		case ctx.Err() != nil:
 			return
@@ -43,6 +44,7 @@ func (e *Engine) poll(ctx context.Context) {
 			e.log.Info("the database answers again")
 		}
 		if since, failing = now-pollWindow.Microseconds(), err != nil; failing {
+			e.Stats.Errors.Add(1)
 			time.Sleep(outagePause)
 		}
 		select {

@@ -50,6 +50,9 @@ func (e *Engine) Take(ref queue.Ref, claim queue.Claim) (*Taker, error) {
 	if e.closed {
 		return nil, errClosed
 	}
+	if err := e.Outage(); err != nil {
+		return nil, err
+	}
 	t := &Taker{loop: e.loopFor(ref), claim: claim, ready: make(chan struct{}, 1)}
 	t.loop.takers = append(t.loop.takers, t)
 	return t, nil

@@ -28,6 +28,7 @@ type turn struct {
 	calls  []call
 	takers []*Taker
 	claims []*queue.Claim
+	sweep  bool
 
 	// began is a moment before the database's clock was read as now.
 	began time.Time
@@ -46,7 +47,13 @@ func (l *loop) take(t *turn) {
 	}
 	l.engine.handBack(l.ref, l.deliver(t))
 	if changes != nil {
+		l.engine.Stats.Commits.Add(1)
+		l.engine.Stats.CommitMicros.Add(time.Since(t.began).Microseconds())
 		l.engine.watchers.published(l.ref.ID, changes.Events.Added)
+	}
+	// Sweeps alternate with other turns, so that neither starves the other.
+	if l.sweepNext = !t.sweep && l.state.SweepAt <= t.now; l.state.Chores.Forwards > 0 {
+		l.startForwarding()
 	}
 	if next := l.state.NextTurn(l.steady()); next == queue.Never {
 		l.timer.Stop()
@@ -86,7 +93,7 @@ func (l *loop) commitPatiently(t *turn) (*queue.Changes, error) {
 
 func (l *loop) commit(t *turn) (changes *queue.Changes, err error) {
 	t.began = time.Now()
-	tx, header, now, err := l.engine.store.Lock(context.Background(), l.ref)
+	tx, locked, err := l.engine.store.Lock(context.Background(), l.ref)
 	if time.Since(t.began) > stallAfter {
 		l.stalledAt = time.Now()
 	}
@@ -100,14 +107,14 @@ func (l *loop) commit(t *turn) (changes *queue.Changes, err error) {
 			err = fmt.Errorf("panic: %v\n%s", fault, debug.Stack())
 		}
 	}()
-	if t.now = now; l.state == nil || l.state.Token != header.Token {
-		l.state = queue.Open(*header, tx)
+	if t.now = locked.Now; l.state == nil || l.state.Token != locked.Token {
+		l.state = queue.Open(*locked.Header, tx)
 	}
 	commands := make([]queue.Command, len(t.calls))
 	for i, c := range t.calls {
 		commands[i] = c.command
 	}
-	changes, err = l.state.Apply(queue.Turn{Source: tx, Now: now, Steady: l.steady(), Commands: commands, Claims: t.claims})
+	changes, err = l.state.Apply(queue.Turn{Source: tx, Now: t.now, Steady: l.steady(), Metered: locked.Metered, Sweep: t.sweep, Commands: commands, Claims: t.claims})
 	if changes == nil {
 		return nil, err
 	}
@@ -128,14 +135,13 @@ func (l *loop) deliver(t *turn) (orphans []queue.Grant) {
 	for i, taker := range t.takers {
 		orphans = append(orphans, taker.receive(t.claims[i], t.began)...)
 	}
-	// A poll may already have seen a later commit of another node.
-	overtaken := l.seen.Offer > l.state.Offer
 	for _, taker := range l.takers {
-		taker.dry = !overtaken && !l.state.OnOffer(taker.claim.Subscription)
+		// A poll during the turn may have seen a later commit of another node.
+		taker.dry = (l.polledOffer == 0 || l.polledOffer <= l.state.Offer) && !l.state.OnOffer(taker.claim.Subscription)
 	}
 	// Those who were served go to the back, so that scarce work spreads.
 	slices.SortStableFunc(l.takers, func(a, b *Taker) int { return a.servedAt.Compare(b.servedAt) })
-	l.seen.Offer, l.seen.WakeAt = max(l.seen.Offer, l.state.Offer), l.state.WakeAt
+	l.seen.Offer, l.seen.WakeAt = max(l.polledOffer, l.state.Offer), l.state.WakeAt
 	l.noticeCancel(l.state.LastCancel)
 	return orphans
 }
@@ -144,6 +150,7 @@ func (l *loop) fail(t *turn, err error) {
 	e := l.engine
 	refusal := Explain(err)
 	if refusal.Code.Temporary() {
+		e.Stats.Errors.Add(1)
 		l.stalledAt = time.Now()
 		// The poller reports an outage once for all queues.
 		if e.Connected() {
@@ -161,7 +168,7 @@ func (l *loop) fail(t *turn, err error) {
 		}
 		taker.receive(&queue.Claim{Err: refusal}, t.began)
 	}
-	l.seen.WakeAt = 0
+	l.seen.WakeAt, l.sweepNext = 0, false
 	e.mu.Unlock()
 	e.handBack(l.ref, undelivered)
 	time.Sleep(outagePause)

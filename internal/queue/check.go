@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/orbit-tasks/orbit"
 	"github.com/orbit-tasks/orbit/internal/jsonx"
@@ -27,6 +28,9 @@ func CheckKey(field, key string) *orbit.Error {
 	if len(key) > orbit.MaxKeyBytes {
 		return orbit.CodeInvalid.Errorf("%s is %d bytes; the limit is %d", field, len(key), orbit.MaxKeyBytes)
 	}
+	if !utf8.ValidString(key) {
+		return orbit.CodeInvalid.Errorf("%s is not valid UTF-8", field)
+	}
 	return nil
 }
 
@@ -34,6 +38,17 @@ func CheckKey(field, key string) *orbit.Error {
 func CheckRange(field string, value *int, low, high, example int) *orbit.Error {
 	if value != nil && (*value < low || *value > high) {
 		return orbit.CodeInvalid.Errorf("%s is %d; it must be from %d to %d, like %d", field, *value, low, high, example)
+	}
+	return nil
+}
+
+// latest bounds times, so that each fits a tick.
+var latest = time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// CheckTime checks a time, if it was given.
+func CheckTime(field string, at time.Time) *orbit.Error {
+	if !at.IsZero() && (at.Unix() < 0 || at.After(latest)) {
+		return orbit.CodeInvalid.Errorf(`%s must be in the years 1970 to 2199, like "2030-01-31T09:00:00Z"`, field)
 	}
 	return nil
 }

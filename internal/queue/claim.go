@@ -24,9 +24,11 @@ type Claim struct {
 // Grant is a new lease, on a task or on a delivery.
 type Grant struct {
 	// task holds only the item if the grant is a delivery.
-	task     Task
-	validFor orbit.Duration
-	keyState []byte
+	task         Task
+	validFor     orbit.Duration
+	keyState     []byte
+	dependencies []dependency
+	resultBytes  int64
 
 	subscription int64
 	event        []byte
@@ -34,7 +36,9 @@ type Grant struct {
 }
 
 // Bytes is roughly the size of the grant on the wire.
-func (g *Grant) Bytes() int { return int(g.task.Item.Size) + len(g.keyState) + rowOverhead }
+func (g *Grant) Bytes() int {
+	return int(g.task.Item.Size+g.resultBytes) + len(g.task.Item.Error) + len(g.keyState) + rowOverhead
+}
 
 func (g *Grant) receipt() Receipt {
 	return Receipt{TaskID{g.task.queue.ID, g.task.Item.Seq}, g.task.Item.Fence}
@@ -42,10 +46,14 @@ func (g *Grant) receipt() Receipt {
 
 // Lease returns the grant as a worker sees it.
 func (g *Grant) Lease() orbit.Lease {
-	return orbit.Lease{
+	lease := orbit.Lease{
 		Receipt: g.receipt().String(), Fence: g.task.Item.Fence, ExpiresAt: Time(g.task.Item.Rank), ValidFor: g.validFor,
 		KeyState: jsonx.OrNull(g.keyState), Task: g.task.View(),
 	}
+	for i := range g.dependencies {
+		lease.Dependencies = append(lease.Dependencies, g.dependencies[i].view(g.task.queue.ID))
+	}
+	return lease
 }
 
 // HandBack returns the command that undoes grants which never reached their holder.
@@ -54,9 +62,9 @@ func HandBack(grants []Grant) Command {
 	var deliveries DeliveryReports
 	for i := range grants {
 		if grants[i].subscription == 0 {
-			leases = append(leases, &Report{Receipt: grants[i].receipt(), given: orbit.Report{Release: &orbit.Release{}}})
+			leases = append(leases, &Report{Receipt: grants[i].receipt(), given: orbit.Report{Release: &orbit.Release{}}, unsent: &grants[i].task.Item})
 		} else {
-			deliveries = append(deliveries, &DeliveryReport{Receipt: grants[i].deliveryReceipt(), given: orbit.DeliveryReport{Action: orbit.DeliveryRelease}})
+			deliveries = append(deliveries, &DeliveryReport{Receipt: grants[i].deliveryReceipt(), given: orbit.DeliveryReport{Action: orbit.DeliveryRelease}, unsent: &grants[i].task.Item})
 		}
 	}
 	return Commands{leases, deliveries}
@@ -96,17 +104,15 @@ func (b *grantBudget) take(bytes int64) bool {
 	return first || b.used <= loadBudget
 }
 
-func (s *State) tasksOnOffer() bool { return !s.Settings.Paused && s.tasks.ready.floor() != Never }
+// cachedPayload is the largest payload that stays in memory while its task runs.
+const cachedPayload = 2 << 10
 
 func (s *State) grantTasks(claims []*Claim) {
 	want := 0
 	for _, claim := range claims {
 		want += claim.Max
 	}
-	if !s.tasksOnOffer() {
-		return
-	}
-	items := s.withinBudget(s.tasks.front(s.tasks.ready, anyRank, min(want, turnLimit)))
+	items := s.pick(s.allowance(want))
 	for _, item := range items {
 		s.specs.announce(item.Seq)
 		if item.Key != "" {
@@ -116,30 +122,41 @@ func (s *State) grantTasks(claims []*Claim) {
 			s.progress.announce(item.Seq)
 		}
 	}
+	for _, claim := range claims {
+		claim.Grants = make([]Grant, 0, min(claim.Max, len(items)/len(claims)+1))
+	}
 	for item, claim := range deal(items, claims) {
-		s.tasks.lease(item, claim.Worker, s.leaseEnd(item, s.now))
-		grant := Grant{task: s.task(item.Seq), validFor: s.Settings.Lease}
-		if item.Key != "" {
-			if state := s.keyStates.get(item.Key); state != nil {
-				grant.keyState = state.Value
+		claim.Grants = append(claim.Grants, s.grantTask(item, claim.Worker))
+	}
+	s.countStarts(items)
+	var dependants []*Grant
+	for _, claim := range claims {
+		for i := range claim.Grants {
+			if claim.Grants[i].task.Item.Extra.Parents > 0 {
+				dependants = append(dependants, &claim.Grants[i])
 			}
 		}
-		claim.Grants = append(claim.Grants, grant)
 	}
+	s.attachDependencies(dependants)
 }
 
-// withinBudget returns the first items whose values fit the load budget: at least one.
-func (s *State) withinBudget(items []*Item) []*Item {
-	bytes := int64(0)
-	for i, item := range items {
-		if bytes += item.Size; item.Key != "" || item.HasProgress {
-			bytes += s.Largest
-		}
-		if bytes > loadBudget {
-			return items[:max(i, 1)]
+func (s *State) grantTask(item *Item, worker string) Grant {
+	if item.Fence == 0 {
+		s.Totals.FirstStarts++
+		s.Totals.WaitedMicros += max(s.now-readySince(item.Rank), 0)
+	}
+	spec := s.specs.get(item.Seq)
+	s.tasks.lease(item, worker, s.leaseEnd(item, s.now))
+	grant := Grant{task: s.taskWith(item.Seq, spec, true), validFor: s.Settings.Lease}
+	if item.Key != "" {
+		if state := s.keyStates.get(item.Key); state != nil {
+			grant.keyState = state.Value
 		}
 	}
-	return items
+	if len(spec.Payload) > cachedPayload {
+		s.specs.forget(item.Seq)
+	}
+	return grant
 }
 
 // deal hands items to the claims in rounds, so that work spreads over the workers.
@@ -167,5 +184,5 @@ func deal(items []*Item, claims []*Claim) iter.Seq2[*Item, *Claim] {
 func (s *State) leaseEnd(item *Item, start int64) int64 {
 	lease := micros(s.Settings.Lease)
 	grace := min(lease, (5 * time.Second).Microseconds())
-	return min(s.now+lease, start+s.specs.get(item.Seq).Timeout+grace)
+	return min(s.now+lease, start+s.head(item.Seq).Timeout+grace)
 }

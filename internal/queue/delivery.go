@@ -88,6 +88,8 @@ func (g *Grant) Delivery() orbit.Delivery {
 type DeliveryReport struct {
 	Receipt DeliveryReceipt
 	given   orbit.DeliveryReport
+	// unsent is as in Report.
+	unsent *Item
 
 	Answer orbit.Answer
 }
@@ -140,7 +142,7 @@ func (r *DeliveryReport) applyTo(s *State, f *feed) (answer orbit.Answer) {
 	if f != nil {
 		item = f.track.items.get(r.Receipt.Seq)
 	}
-	if !item.leasedWith(r.Receipt.Fence) {
+	if !item.leasedWith(r.Receipt.Fence) || !item.isSameLease(r.unsent) {
 		if f == nil || !r.isRepeat(f, item) {
 			answer.Error = orbit.CodeLeaseLost.Errorf("this receipt of delivery %s is not the current one, so nothing changed", r.Receipt.DeliveryID)
 		}

@@ -21,7 +21,10 @@ type Event struct {
 
 	Version, Attempt, Fence int64
 	Worker                  string
-	HasProgress             bool
+	// These say which other rows the task has.
+	HasProgress, HasHistory, HasTags bool
+	// Bytes is what deleting the event frees: its body and, if it is an ending, its task.
+	Bytes int64
 
 	// Body is the CloudEvent, frozen.
 	Body []byte
@@ -29,7 +32,7 @@ type Event struct {
 
 // lastItem is what remains of an ended task's item.
 func (e *Event) lastItem() Item {
-	return Item{Seq: e.TaskSeq, Version: e.Version, Attempt: e.Attempt, Fence: e.Fence, Worker: e.Worker, HasProgress: e.HasProgress}
+	return Item{Seq: e.TaskSeq, Version: e.Version, Attempt: e.Attempt, Fence: e.Fence, Worker: e.Worker, HasProgress: e.HasProgress, HasHistory: e.HasHistory}
 }
 
 func (e *Event) data() orbit.EventData {
@@ -53,10 +56,11 @@ var eventTypes = map[orbit.State]string{
 
 // publish writes the event for a task that has just entered a state.
 func (s *State) publish(item *Item, state orbit.State, result []byte) *Event {
-	spec := s.specs.get(item.Seq)
+	spec := s.head(item.Seq)
 	event := &Event{
 		Seq: s.tick(), TaskSeq: item.Seq, State: state, TaskType: spec.Type, SerialKey: spec.SerialKey,
-		Version: item.Version, Attempt: item.Attempt, Fence: item.Fence, Worker: item.Worker, HasProgress: item.HasProgress,
+		Version: item.Version, Attempt: item.Attempt, Fence: item.Fence, Worker: item.Worker,
+		HasProgress: item.HasProgress, HasHistory: item.HasHistory, HasTags: spec.hasTags(),
 	}
 	taskID := TaskID{s.ID, item.Seq}.String()
 	event.Body = mustEncode(&eventBody{
@@ -68,7 +72,8 @@ func (s *State) publish(item *Item, state orbit.State, result []byte) *Event {
 		},
 	})
 	s.noteSize(len(event.Body))
-	s.LastEvent = event.Seq
+	event.Bytes = int64(len(event.Body))
+	s.LastEvent, s.StoredBytes, s.SweepAt = event.Seq, s.StoredBytes+event.Bytes, min(s.SweepAt, event.Seq+micros(s.Settings.Retention))
 	s.changes.Events.Added = append(s.changes.Events.Added, event)
 	s.journal.adopt(event)
 	s.notify(event)

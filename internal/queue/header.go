@@ -40,12 +40,17 @@ type Header struct {
 
 	Succeeded, Failed, Cancelled int64
 	// Largest is the size of the largest value ever stored. It says how many rows are safe to load at once.
-	Largest int64
+	// LargestState is the same for key states alone.
+	Largest, LargestState int64
+	StoredBytes           int64
+	Totals                orbit.Totals
+	// StarvedAt is when the app's quota last denied the queue even one running task.
+	StarvedAt int64
 
 	SubscriptionCount int64
-	// SweepAt is when retention next has something to delete.
-	SweepAt int64
-	Chores  Chores
+	// SweepAt is when retention next has something to delete, and SweptTo the last event that it has passed.
+	SweepAt, SweptTo int64
+	Chores           Chores
 
 	UpdatedAt int64
 	Signals
@@ -55,6 +60,20 @@ type Header struct {
 type Chores struct {
 	// Retired lists the tracks of deleted and replayed subscriptions, whose rows are still to be deleted.
 	Retired []int64 `json:"retired,omitempty"`
+	// Tracks has the summaries of the fixed tracks that hold items, other than the tasks'.
+	Tracks map[int64]Summary `json:"tracks,omitempty"`
+	// Starts is the queue's window for its rate.
+	Starts Window `json:"starts,omitempty"`
+	// Limited is set while a limit or quota holds all ready tasks back. The quota is asked again at OverQuotaUntil.
+	Limited        bool  `json:"limited,omitzero"`
+	OverQuotaUntil int64 `json:"over_quota_until,omitzero"`
+	// PlainTurn is when the tasks with no group last had their turn among the groups.
+	PlainTurn int64 `json:"plain_turn,omitzero"`
+	// RegroupFrom is the next group to review after a change of the limits for every group.
+	RegroupFrom int64 `json:"regroup_from,omitzero"`
+	// Edges and Forwards count those rows.
+	Edges    int64 `json:"edges,omitzero"`
+	Forwards int64 `json:"forwards,omitzero"`
 }
 
 // Signals is what other nodes poll for.
@@ -83,10 +102,18 @@ func NewHeader(ref Ref) Header {
 
 // Info describes the queue to a user.
 func (h *Header) Info() orbit.QueueInfo {
-	return orbit.QueueInfo{Name: h.Name, QueueSettings: h.Settings, Counts: map[orbit.State]int64{
+	info := orbit.QueueInfo{Name: h.Name, QueueSettings: h.Settings, Totals: h.Totals, Bytes: h.StoredBytes, Counts: map[orbit.State]int64{
 		orbit.StatePending: h.Tasks.Waiting, orbit.StateRunning: h.Tasks.Leased, orbit.StateNeedsReview: h.Tasks.Held,
 		orbit.StateSucceeded: h.Succeeded, orbit.StateFailed: h.Failed, orbit.StateCancelled: h.Cancelled,
 	}}
+	floor := h.Tasks.ReadyFloor
+	if turns, ok := h.Chores.Tracks[turnTrack]; ok {
+		floor = min(floor, turns.ReadyFloor)
+	}
+	if floor != Never && h.Tasks.Waiting > 0 {
+		info.ReadySince = Time(readySince(floor))
+	}
+	return info
 }
 
 // loadBudget bounds the bytes that one step loads or hands out.
@@ -97,13 +124,14 @@ func (h *Header) SafeCount() int { return int(max(1, loadBudget/max(1, h.Largest
 
 func (h *Header) noteSize(bytes int) { h.Largest = max(h.Largest, int64(bytes)) }
 
+// countEnded changes the number of stored tasks that ended in a state.
 func (h *Header) countEnded(state orbit.State, change int64) {
+	stored, total := &h.Cancelled, &h.Totals.Cancelled
 	switch state {
 	case orbit.StateSucceeded:
-		h.Succeeded += change
+		stored, total = &h.Succeeded, &h.Totals.Succeeded
 	case orbit.StateFailed:
-		h.Failed += change
-	default:
-		h.Cancelled += change
+		stored, total = &h.Failed, &h.Totals.Failed
 	}
+	*stored, *total = *stored+change, *total+max(change, 0)
 }

@@ -38,6 +38,7 @@ type Entry struct {
 }
 
 func (s *State) recordAttempt(item *Item, kind Kind, text string) {
+	item.HasHistory = true
 	s.entries.put(&Entry{At: item.Fence, TaskSeq: item.Seq, Kind: kind, Attempt: item.Attempt, Actor: item.Worker, EndedAt: s.tick(), Text: text})
 }
 

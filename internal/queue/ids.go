@@ -38,6 +38,14 @@ type TaskID struct{ Queue, Seq int64 }
 
 func (id TaskID) String() string { return formatID('t', id.Seq, id.Queue) }
 
+// taskIDText is a task's id, or "" for the number 0.
+func taskIDText(queue, seq int64) string {
+	if seq == 0 {
+		return ""
+	}
+	return TaskID{queue, seq}.String()
+}
+
 // ParseTaskID reads a task's id.
 func ParseTaskID(text string) (id TaskID, err *orbit.Error) {
 	if !parseID(text, 't', &id.Seq, &id.Queue) {

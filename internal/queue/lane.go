@@ -7,15 +7,16 @@ import (
 )
 
 // LaneID says where an unfinished item is. Ids above the named ones are ticks, one for the line
-// of each serial key.
+// of each serial key, and above those is one for the ready tasks of each group.
 type LaneID int64
 
 // The lanes of every track, and what an item's rank means in each.
 const (
-	ReadyLane LaneID = 1 // priority, then age
-	TimerLane LaneID = 2 // when it is due
-	LeaseLane LaneID = 3 // when its lease runs out
-	HeldLane  LaneID = 4 // since when it has waited for a person
+	ReadyLane   LaneID = 1 // priority, then age
+	TimerLane   LaneID = 2 // when it is due
+	LeaseLane   LaneID = 3 // when its lease runs out
+	HeldLane    LaneID = 4 // since when it has waited for a person
+	BlockedLane LaneID = 5 // how many of its dependencies have not ended
 )
 
 // Position is an item's place in its lane.

@@ -17,15 +17,17 @@ type Manual struct {
 	by      string
 	given   orbit.Resolution
 	success success
+	// Brief leaves values out of Task. DryRun stops once the task is found at the right version.
+	Brief, DryRun bool
 
 	Task Task
 	Err  *orbit.Error
 }
 
 // NewManual checks an action of the given kind. Only KindResolve looks beyond the Action in given.
-func NewManual(kind Kind, seq int64, given orbit.Resolution, by string) (*Manual, *orbit.Error) {
+func NewManual(kind Kind, seq int64, given orbit.Resolution, by Author) (*Manual, *orbit.Error) {
 	given.Reason = clip(given.Reason)
-	manual := &Manual{seq: seq, kind: kind, by: by, given: given}
+	manual := &Manual{seq: seq, kind: kind, by: by.Name, given: given}
 	if err := CheckKey("request_id", given.RequestID); err != nil || kind != KindResolve {
 		return manual, err
 	}
@@ -48,12 +50,21 @@ func (c *Manual) Weight() (items, bytes int) { return c.success.weight() }
 
 func (c *Manual) announce(s *State) {
 	s.announceTask(c.seq)
-	s.specs.announce(c.seq)
+	if s.announceHead(c.seq); !c.Brief {
+		s.specs.announce(c.seq)
+	}
 	s.announceDrafts(c.success.followUps)
 }
 
+func (c *Manual) task(s *State) Task {
+	if c.Brief {
+		return s.taskWith(c.seq, s.head(c.seq), false)
+	}
+	return s.task(c.seq)
+}
+
 func (c *Manual) apply(s *State) {
-	if c.Task, c.Err = s.task(c.seq), nil; c.Task.Spec == nil {
+	if c.Task, c.Err = c.task(s), nil; c.Task.Spec == nil {
 		c.Err = NoTask(TaskID{s.ID, c.seq}.String())
 		return
 	}
@@ -64,7 +75,7 @@ func (c *Manual) apply(s *State) {
 		c.Err = orbit.CodeWrongState.Errorf("version is %d, but the task has changed: it is %s at version %d. Look at it again", c.given.Version, c.Task.State(), version)
 		return
 	}
-	if c.kind == KindCancel && (c.Task.State() == orbit.StateCancelled || c.Task.State() == orbit.StateRunning && c.Task.Item.CancelRequested) {
+	if c.DryRun || c.kind == KindCancel && (c.Task.State() == orbit.StateCancelled || c.Task.State() == orbit.StateRunning && c.Task.Item.CancelRequested) {
 		return
 	}
 	at := s.tick()
@@ -76,11 +87,17 @@ func (c *Manual) apply(s *State) {
 		text = withReason(string(c.given.Outcome), text)
 	}
 	s.entries.put(&Entry{At: at, TaskSeq: c.seq, Kind: c.kind, Attempt: c.Task.Item.Attempt, Actor: c.by, Text: text, RequestID: c.given.RequestID})
-	c.Task = s.task(c.seq)
+	if item := s.tasks.items.get(c.seq); item != nil {
+		item.HasHistory = true
+	} else {
+		// The action has just written this event.
+		s.endings.get(c.seq).HasHistory = true
+	}
+	c.Task = c.task(s)
 }
 
 func (c *Manual) isRepeat(s *State) bool {
-	return c.given.RequestID != "" && s.findEntry(c.seq, func(entry *Entry) bool {
+	return c.given.RequestID != "" && c.Task.Item.HasHistory && s.findEntry(c.seq, func(entry *Entry) bool {
 		return entry.RequestID == c.given.RequestID && entry.Kind == c.kind
 	}) != nil
 }
@@ -103,8 +120,7 @@ func (c *Manual) act(s *State, item *Item) *orbit.Error {
 	state := c.Task.State()
 	switch {
 	case c.kind == KindCancel && state == orbit.StatePending:
-		item.Error = withReason("cancelled by "+c.by, c.given.Reason)
-		s.end(item, orbit.StateCancelled, nil)
+		s.cancelPending(item, withReason("cancelled by "+c.by, c.given.Reason))
 	case c.kind == KindCancel && state == orbit.StateRunning:
 		item.CancelRequested = true
 		item.Version++
@@ -115,7 +131,7 @@ func (c *Manual) act(s *State, item *Item) *orbit.Error {
 	case c.kind == KindCancel:
 		return orbit.CodeWrongState.Errorf("the task has already ended as %s", state)
 	case c.kind == KindRetry && (state == orbit.StateFailed || state == orbit.StateCancelled):
-		s.reopen(s.revive(&c.Task))
+		return s.revive(c.Task.Spec)
 	case state != orbit.StateNeedsReview && c.kind == KindRetry:
 		return orbit.CodeWrongState.Errorf("the task is %s; only a failed or cancelled task, or one that needs review, can be retried", state)
 	case state != orbit.StateNeedsReview:
@@ -149,28 +165,45 @@ func (s *State) endCancelled(item *Item) {
 	s.end(item, orbit.StateCancelled, nil)
 }
 
-// revive takes back an ended task's outcome and returns a new item for it, in no lane yet.
-func (s *State) revive(task *Task) *Item {
-	ending := s.endings.get(task.Spec.Seq)
+// revive takes back an ended task's outcome, unless its key, its dependencies or a quota forbid it.
+func (s *State) revive(spec *Spec) *orbit.Error {
+	if holder, _ := s.uniqueHolder(&Draft{Spec: *spec}); holder != nil {
+		return orbit.CodeWrongState.Errorf("task %s has its unique_key now; wait for that one to end", TaskID{s.ID, holder.Seq})
+	}
+	if reason := s.failedParent(spec); reason != "" {
+		return orbit.CodeWrongState.Errorf("%s; retry that first", reason)
+	}
+	if err := s.overQuota(orbit.Usage{Unfinished: 1}); err != nil {
+		return err
+	}
+	ending := s.endings.get(spec.Seq)
 	s.countEnded(ending.State, -1)
 	s.endings.remove(ending)
 	// Replies hold on to the ending, so the row is replaced and not changed.
 	superseded := *ending
-	superseded.Ending = ""
+	superseded.Ending, superseded.Bytes = "", int64(len(ending.Body))
 	if i := slices.Index(s.changes.Events.Added, ending); i >= 0 {
 		s.changes.Events.Added[i] = &superseded
 	} else {
 		s.changes.Events.Changed = append(s.changes.Events.Changed, &superseded)
 	}
 
-	item, last := newItem(task.Spec), task.Item
-	item.Version, item.Attempt, item.Fence, item.Worker, item.HasProgress = last.Version, last.Attempt, last.Fence, last.Worker, last.HasProgress
-	return item
+	item, fresh := new(ending.lastItem()), newItem(spec)
+	item.Priority, item.Key, item.Extra, item.Size = fresh.Priority, fresh.Key, fresh.Extra, ending.Bytes-superseded.Bytes
+	item.Excused, item.Extra.Reopened = item.Attempt, true
+	item.Version++
+	s.takeUniqueKey(spec)
+	// It gave up its key, so it joins the tail of the line.
+	now := *spec
+	now.RunAt, item.Extra.RunAt = 0, 0
+	s.start(item, &now)
+	s.publish(item, orbit.StatePending, nil)
+	return nil
 }
 
-// reopen gives a task a fresh allowance of attempts. If it gave up its key, it joins the tail of the line.
+// reopen gives a task in review a fresh allowance of attempts.
 func (s *State) reopen(item *Item) {
-	item.Excused, item.CancelRequested, item.Error = item.Attempt, false, ""
+	item.Excused, item.CancelRequested, item.Error, item.Extra.Reopened = item.Attempt, false, "", true
 	s.tasks.retry(item, 0)
 	s.publish(item, orbit.StatePending, nil)
 }

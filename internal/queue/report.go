@@ -2,6 +2,7 @@ package queue
 
 import (
 	"cmp"
+	"maps"
 	"time"
 
 	"github.com/orbit-tasks/orbit"
@@ -14,13 +15,16 @@ type Report struct {
 	success success
 	// WantTask asks for Task in the reply.
 	WantTask bool
+	// unsent is the lease, if this hands back one that was never sent. Its commit may have failed, and
+	// another node may have given out the same fence.
+	unsent *Item
 
 	Answer orbit.Answer
 	Task   Task
 }
 
 // NewReport checks a report from the named credential.
-func NewReport(given orbit.Report, by string) (*Report, *orbit.Error) {
+func NewReport(given orbit.Report, by Author) (*Report, *orbit.Error) {
 	report := &Report{given: given}
 	var receipt string
 	var kinds int
@@ -28,10 +32,12 @@ func NewReport(given orbit.Report, by string) (*Report, *orbit.Error) {
 	if r := given.Heartbeat; r != nil {
 		receipt, kinds = r.Receipt, kinds+1
 		err = cmp.Or(checkValue("progress", r.Progress, orbit.MaxProgressBytes), checkValue("checkpoint", r.Checkpoint, orbit.MaxValueBytes))
+		for _, result := range r.Steps {
+			err = cmp.Or(err, checkValue("steps", result, orbit.MaxValueBytes))
+		}
 	}
 	if r := given.Complete; r != nil {
 		receipt, kinds = r.Receipt, kinds+1
-		report.success, err = newSuccess(&r.Success, by)
 	}
 	if r := given.Fail; r != nil {
 		receipt, kinds, err = r.Receipt, kinds+1, checkDelay("retry_after", r.RetryAfter)
@@ -46,6 +52,9 @@ func NewReport(given orbit.Report, by string) (*Report, *orbit.Error) {
 	if err == nil {
 		report.Receipt, err = ParseReceipt(receipt)
 	}
+	if by.Queue = report.Receipt.Queue; err == nil && given.Complete != nil {
+		report.success, err = newSuccess(&given.Complete.Success, by)
+	}
 	return report, err
 }
 
@@ -57,7 +66,7 @@ func (c Reports) Weight() (items, bytes int) {
 	for _, report := range c {
 		n, size := report.success.weight()
 		if heartbeat := report.given.Heartbeat; heartbeat != nil {
-			size = len(heartbeat.Progress) + len(heartbeat.Checkpoint)
+			size = savedBytes(heartbeat)
 		}
 		items, bytes = items+n, bytes+size
 	}
@@ -67,7 +76,9 @@ func (c Reports) Weight() (items, bytes int) {
 func (c Reports) announce(s *State) {
 	for _, report := range c {
 		s.tasks.items.announce(report.Receipt.Seq)
-		s.specs.announce(report.Receipt.Seq)
+		if s.announceHead(report.Receipt.Seq); report.WantTask {
+			s.specs.announce(report.Receipt.Seq)
+		}
 		s.announceDrafts(report.success.followUps)
 	}
 }
@@ -78,7 +89,7 @@ func (c Reports) apply(s *State) {
 	}
 	for _, report := range c {
 		report.Answer = orbit.Answer{}
-		if item := s.tasks.items.get(report.Receipt.Seq); item.leasedWith(report.Receipt.Fence) {
+		if item := s.tasks.items.get(report.Receipt.Seq); item.leasedWith(report.Receipt.Fence) && item.isSameLease(report.unsent) {
 			report.applyTo(s, item)
 		} else {
 			report.Answer.Error = report.judgeStale(s)
@@ -95,26 +106,31 @@ func (r *Report) announceRest(s *State) {
 	switch {
 	case !item.leasedWith(r.Receipt.Fence):
 		s.entries.announce(r.Receipt.Fence)
-		s.endings.announce(r.Receipt.Seq)
+		s.endingHeads.announce(r.Receipt.Seq)
 	case r.savesProgress() && item.HasProgress:
 		s.progress.announce(item.Seq)
-	case r.given.Heartbeat == nil && item.Key != "":
-		s.tasks.announceLine(item.Key)
-		if len(r.success.keyState) > 0 {
+	case r.given.Heartbeat == nil:
+		if s.announceEnd(item); len(r.success.keyState) > 0 {
 			s.keyStates.announce(item.Key)
 		}
 	}
 }
 
 func (r *Report) savesProgress() bool {
-	return r.given.Heartbeat != nil && len(r.given.Heartbeat.Progress)+len(r.given.Heartbeat.Checkpoint) > 0
+	return r.given.Heartbeat != nil && savedBytes(r.given.Heartbeat) > 0
+}
+
+func savedBytes(heartbeat *orbit.Heartbeat) int {
+	return len(heartbeat.Progress) + len(heartbeat.Checkpoint) + stepBytes(heartbeat.Steps)
 }
 
 func (r *Report) applyTo(s *State, item *Item) {
 	switch {
 	case r.given.Heartbeat != nil:
 		if r.savesProgress() {
-			s.saveProgress(item, r.given.Heartbeat)
+			if r.Answer.Error = s.saveProgress(item, r.given.Heartbeat); r.Answer.Error != nil {
+				return
+			}
 		}
 		s.tasks.move(item, LeaseLane, s.leaseEnd(item, item.Fence))
 		r.Answer.Renewal = &orbit.Renewal{ExpiresAt: Time(item.Rank), ValidFor: s.Settings.Lease, CancelRequested: item.CancelRequested}
@@ -156,7 +172,7 @@ func (r *Report) judgeStale(s *State) *orbit.Error {
 	entry := s.entries.get(r.Receipt.Fence)
 	switch {
 	case entry == nil || entry.TaskSeq != r.Receipt.Seq:
-		ending := s.endings.get(r.Receipt.Seq)
+		ending := s.endingHead(r.Receipt.Seq)
 		if r.given.Complete != nil && ending != nil && ending.State == orbit.StateSucceeded && ending.Fence == r.Receipt.Fence {
 			return nil
 		}
@@ -169,20 +185,30 @@ func (r *Report) judgeStale(s *State) *orbit.Error {
 	return orbit.CodeLeaseLost.Errorf("this lease on task %s is over, so the report changed nothing; stop working on it", r.Receipt.TaskID)
 }
 
-func (s *State) saveProgress(item *Item, heartbeat *orbit.Heartbeat) {
+func (s *State) saveProgress(item *Item, heartbeat *orbit.Heartbeat) *orbit.Error {
 	saved := Progress{Seq: item.Seq}
 	if item.HasProgress {
 		saved = *s.progress.get(item.Seq)
 	}
+	before := saved.size()
 	if len(heartbeat.Progress) > 0 {
 		saved.Progress = heartbeat.Progress
 	}
 	if len(heartbeat.Checkpoint) > 0 {
 		saved.Checkpoint = heartbeat.Checkpoint
 	}
-	item.HasProgress = true
-	s.noteSize(len(saved.Progress) + len(saved.Checkpoint))
+	if len(heartbeat.Steps) > 0 {
+		steps := maps.Collect(maps.All(saved.Steps))
+		if maps.Copy(steps, heartbeat.Steps); stepBytes(steps) > orbit.MaxValueBytes {
+			return orbit.CodeTooLarge.Errorf("the results of the task's steps would be %d bytes together; the limit is %d", stepBytes(steps), orbit.MaxValueBytes)
+		}
+		saved.Steps = steps
+	}
+	growth := int64(saved.size() - before)
+	item.HasProgress, item.Size, s.StoredBytes = true, item.Size+growth, s.StoredBytes+growth
+	s.noteSize(saved.size())
 	s.progress.put(&saved)
+	return nil
 }
 
 func (s *State) release(item *Item, release *orbit.Release) {
@@ -198,5 +224,6 @@ func (s *State) release(item *Item, release *orbit.Release) {
 		s.endCancelled(item)
 	} else {
 		s.tasks.handBack(item, delay)
+		s.cancelIfLate(item)
 	}
 }

@@ -39,6 +39,12 @@ func (t *rows[K, R]) announce(key K) {
 	}
 }
 
+// has reports whether get would answer without a read.
+func (t *rows[K, R]) has(key K) bool {
+	_, ok := t.slots[key]
+	return ok
+}
+
 // get returns the row, or nil if there is none.
 func (t *rows[K, R]) get(key K) *R {
 	found, ok := t.slots[key]

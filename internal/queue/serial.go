@@ -32,12 +32,7 @@ func (t *track) announceLine(key string) {
 	}
 }
 
-func (t *track) laneOf(line *Line) *lane {
-	if t.lanes[line.Lane] == nil {
-		t.lanes[line.Lane] = newLane(line.Lane, line.Floor)
-	}
-	return t.lanes[line.Lane]
-}
+func (t *track) laneOf(line *Line) *lane { return t.openLane(line.Lane, line.Floor) }
 
 func (t *track) joinLine(item *Item) {
 	line := t.lines.get(item.Key)
@@ -78,10 +73,14 @@ func (t *track) giveKey(line *Line, item *Item) {
 // setKeyState replaces a key's state. A nil value deletes it.
 func (s *State) setKeyState(key string, value []byte) {
 	current := s.keyStates.get(key)
-	if value != nil {
-		s.noteSize(len(value))
-		s.keyStates.put(&KeyState{Key: key, Value: value, Version: s.tick()})
-	} else if current != nil {
+	if current != nil {
+		s.StoredBytes -= int64(current.size())
 		s.keyStates.remove(current)
+	}
+	if value != nil {
+		next := &KeyState{Key: key, Value: value, Version: s.tick()}
+		s.noteSize(len(value))
+		s.StoredBytes, s.LargestState = s.StoredBytes+int64(next.size()), max(s.LargestState, int64(len(value)))
+		s.keyStates.put(next)
 	}
 }

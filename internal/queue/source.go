@@ -20,11 +20,30 @@ type Source interface {
 	Endings(seqs []int64) ([]*Event, error)
 	Events(seqs []int64) ([]*Event, error)
 	EventsAfter(seq int64, limit int) ([]*Event, error)
-	// EventHeads and EventHeadsAt are EventsAfter and Events without the bodies.
-	EventHeads(after int64, limit int) ([]*Event, error)
-	EventHeadsAt(seqs []int64) ([]*Event, error)
 	Subscriptions() ([]*Subscription, error)
 	Acks(track int64, seqs []int64) ([]*Ack, error)
+
+	// Heads are rows without their large values.
+	SpecHeads(seqs []int64) ([]*Spec, error)
+	EndingHeads(seqs []int64) ([]*Event, error)
+	EventHeads(after, through int64, limit int) ([]*Event, error)
+	EventHeadsAt(seqs []int64) ([]*Event, error)
+	// EntryHeads returns up to limit entries of tasks that are given in order, in that order.
+	EntryHeads(seqs []int64, limit int) ([]*Entry, error)
+	ForwardHeads(seqs []int64) ([]*Forward, error)
+
+	// Edges returns up to limit edges of parents that are given in order, by parent and then by At.
+	Edges(parents []int64, limit int) ([]*Edge, error)
+	EdgesFrom(parent, at int64, limit int) ([]*Edge, error)
+	CountEdges(parent, from int64) (int64, error)
+	CountLane(track int64, lane LaneID) (int64, error)
+	Groups(ids []int64) ([]*Group, error)
+	GroupsFrom(id int64, limit int) ([]*Group, error)
+	Schedules(ids []int64) ([]*Schedule, error)
+	// TrackRows returns up to limit rows of each kind.
+	TrackRows(track int64, limit int) (TrackRows, error)
+	// Account takes the app's lock.
+	Account(app string, now int64) (*Account, error)
 }
 
 // Changes is what a turn wrote. It must commit as a whole.
@@ -40,6 +59,13 @@ type Changes struct {
 	Entries       Delta[Entry]
 	Subscriptions Delta[Subscription]
 	Acks          Delta[Ack]
+	Edges         Delta[Edge]
+	Groups        Delta[Group]
+	Schedules     Delta[Schedule]
+	Ticks         Delta[Tick]
+	Forwards      Delta[Forward]
+	// Account is set if the app's window of submits has changed.
+	Account *Account
 }
 
 // loadFailure carries a source's error up through the rules, which would otherwise have to check

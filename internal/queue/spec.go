@@ -31,11 +31,19 @@ type Spec struct {
 
 // Options is the part of a spec that most tasks leave empty.
 type Options struct {
-	Trace string `json:"trace,omitzero"`
+	After        []int64 `json:"after,omitempty"`
+	RunAnyway    bool    `json:"run_anyway,omitzero"`
+	Group        string  `json:"group,omitzero"`
+	UniqueKey    string  `json:"unique_key,omitzero"`
+	Deadline     int64   `json:"deadline,omitzero"`
+	Schedule     string  `json:"schedule,omitzero"`
+	ScheduledFor int64   `json:"scheduled_for,omitzero"`
+	Trace        string  `json:"trace,omitzero"`
 }
 
 func (s *Spec) size() int {
-	return len(s.Type) + len(s.Payload) + len(s.IdempotencyKey) + len(s.SerialKey) + len(s.BusinessKey) + labelBytes(s.Labels)
+	return len(s.Type) + len(s.Payload) + len(s.IdempotencyKey) + len(s.SerialKey) + len(s.BusinessKey) +
+		labelBytes(s.Labels) + len(s.Options.Group) + len(s.Options.UniqueKey) + 16*len(s.Options.After)
 }
 
 // sameContent reports whether a repeated idempotency key means the same task.
@@ -47,7 +55,9 @@ func (s *Spec) sameContent(other *Spec) bool {
 // Draft is a checked request for a task.
 type Draft struct {
 	Spec
-	delay int64
+	delay, startWithin int64
+	debounce           bool
+	after              []reference
 }
 
 // NewDraft checks a request and fills in its defaults. A request with no idempotency key gets one.
@@ -55,13 +65,22 @@ func NewDraft(request *orbit.TaskRequest, submittedBy string) (*Draft, *orbit.Er
 	if err := checkRequest(request); err != nil {
 		return nil, err
 	}
-	draft := &Draft{delay: micros(request.Delay), Spec: Spec{
+	draft := newDraft(request, submittedBy)
+	var err *orbit.Error
+	if draft.after, err = parseAfter(request.After); err != nil {
+		return nil, err
+	}
+	return draft, nil
+}
+
+func newDraft(request *orbit.TaskRequest, submittedBy string) *Draft {
+	draft := &Draft{delay: micros(request.Delay + request.Debounce), startWithin: micros(request.StartWithin), debounce: request.Debounce > 0, Spec: Spec{
 		Type: request.Type, Payload: request.Payload,
 		IdempotencyKey: request.IdempotencyKey, SerialKey: request.SerialKey, BusinessKey: request.BusinessKey,
 		Labels: request.Labels, Priority: int64(request.Priority),
 		MaxAttempts: 10, Timeout: time.Hour.Microseconds(),
 		ReviewOnLost: request.OnLost == orbit.LostReview, SubmittedBy: submittedBy,
-		Options: Options{Trace: request.Trace},
+		Options: Options{RunAnyway: request.RunAnyway, Group: request.Group, UniqueKey: request.UniqueKey, Trace: request.Trace},
 	}}
 	if draft.IdempotencyKey == "" {
 		draft.IdempotencyKey = orbit.NewIdempotencyKey()
@@ -69,13 +88,28 @@ func NewDraft(request *orbit.TaskRequest, submittedBy string) (*Draft, *orbit.Er
 	if !request.RunAt.IsZero() {
 		draft.RunAt = request.RunAt.UnixMicro()
 	}
+	if !request.Deadline.IsZero() {
+		draft.Options.Deadline = max(request.Deadline.UnixMicro(), 1)
+	}
 	if request.MaxAttempts != nil {
 		draft.MaxAttempts = int64(*request.MaxAttempts)
 	}
 	if request.Timeout != nil {
 		draft.Timeout = micros(*request.Timeout)
 	}
-	return draft, nil
+	return draft
+}
+
+// CheckLinks checks how many dependencies the tasks of one call have together.
+func CheckLinks(requests []orbit.TaskRequest) *orbit.Error {
+	links := 0
+	for i := range requests {
+		links += len(requests[i].After)
+	}
+	if links > orbit.MaxDependencies {
+		return orbit.CodeTooLarge.Errorf("after names %d tasks in this call; the limit is %d. Join them in stages", links, orbit.MaxDependencies)
+	}
+	return nil
 }
 
 func checkRequest(r *orbit.TaskRequest) *orbit.Error {
@@ -84,6 +118,12 @@ func checkRequest(r *orbit.TaskRequest) *orbit.Error {
 		return orbit.CodeInvalid.Errorf(`type is required: it names the handler, like "charge"`)
 	case !r.RunAt.IsZero() && r.Delay != 0:
 		return orbit.CodeInvalid.Errorf("run_at and delay are both given; keep one")
+	case r.Debounce != 0 && (r.UniqueKey == "" || r.Delay != 0 || !r.RunAt.IsZero()):
+		return orbit.CodeInvalid.Errorf("debounce needs a unique_key, and takes the place of run_at and delay")
+	case !r.Deadline.IsZero() && r.StartWithin != 0:
+		return orbit.CodeInvalid.Errorf("deadline and start_within are both given; keep one")
+	case !r.Deadline.IsZero() && r.Deadline.Before(r.RunAt):
+		return orbit.CodeInvalid.Errorf("deadline is before run_at, so the task could never start")
 	case cmp.Or(r.OnLost, orbit.LostRetry) != orbit.LostRetry && r.OnLost != orbit.LostReview:
 		return orbit.CodeInvalid.Errorf(`on_lost is %.40q; it must be "retry" or "review"`, r.OnLost)
 	}
@@ -92,6 +132,12 @@ func checkRequest(r *orbit.TaskRequest) *orbit.Error {
 		CheckKey("idempotency_key", r.IdempotencyKey),
 		CheckKey("serial_key", r.SerialKey),
 		CheckKey("business_key", r.BusinessKey),
+		CheckKey("group", r.Group),
+		CheckKey("unique_key", r.UniqueKey),
+		CheckTime("run_at", r.RunAt),
+		CheckTime("deadline", r.Deadline),
+		checkDelay("debounce", &r.Debounce),
+		checkDelay("start_within", &r.StartWithin),
 		CheckKey("traceparent", r.Trace),
 		checkValue("payload", r.Payload, orbit.MaxValueBytes),
 		checkLabels(r.Labels),
@@ -122,31 +168,4 @@ func labelBytes(labels map[string]string) (bytes int) {
 		bytes += len(name) + len(value)
 	}
 	return bytes
-}
-
-// Tag lets a search find a task by something that only some tasks have, at no cost to the others.
-type Tag struct{ Hash, Seq int64 }
-
-// TagHash is the hash under which tasks are found that have this value in this field.
-func TagHash(field, value string) int64 { return digest(field, value) }
-
-// The fields that are tagged. A label's value is "name:value".
-const (
-	BusinessKeyTag = "business_key"
-	SerialKeyTag   = "serial_key"
-	LabelTag       = "label"
-)
-
-func (s *Spec) appendTags(tags []*Tag) []*Tag {
-	add := func(field, value string) {
-		if value != "" {
-			tags = append(tags, &Tag{TagHash(field, value), s.Seq})
-		}
-	}
-	add(BusinessKeyTag, s.BusinessKey)
-	add(SerialKeyTag, s.SerialKey)
-	for name, value := range s.Labels {
-		add(LabelTag, name+":"+value)
-	}
-	return tags
 }

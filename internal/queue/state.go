@@ -55,7 +55,11 @@ type Turn struct {
 	// Now is the database's clock, in microseconds.
 	Now int64
 	// Steady is how long this node has been in unbroken contact with the queue.
-	Steady   time.Duration
+	Steady time.Duration
+	// Metered says that the app has a quota.
+	Metered bool
+	// Sweep makes the turn one of retention, with no commands or claims.
+	Sweep    bool
 	Commands []Command
 	Claims   []*Claim
 }
@@ -70,29 +74,56 @@ type State struct {
 	// changed is set by anything that a turn must commit.
 	changed bool
 
-	tasks     *track
-	feeds     []*feed
-	specs     *rows[int64, Spec]
-	byKey     *rows[string, Spec]
-	keyStates *rows[string, KeyState]
-	progress  *rows[int64, Progress]
-	endings   *rows[int64, Event]
-	journal   *rows[int64, Event]
-	entries   *rows[int64, Entry]
-	changes   Changes
+	metered       bool
+	lockedAccount *Account
+
+	tasks *track
+	// chores is the other fixed tracks.
+	chores                                                     []*track
+	turns, alarms, deadlines, cascades, pins, uniques, senders *track
+	feeds                                                      []*feed
+
+	// A head is a row without its large value.
+	specs, heads                  *rows[int64, Spec]
+	byKey                         *rows[string, Spec]
+	endings, endingHeads, journal *rows[int64, Event]
+	keyStates                     *rows[string, KeyState]
+	progress                      *rows[int64, Progress]
+	entries                       *rows[int64, Entry]
+	schedules                     *rows[int64, Schedule]
+	forwards                      *rows[int64, Forward]
+	groups                        *rows[int64, Group]
+	// touched is the groups to review.
+	touched []*Group
+	changes Changes
 }
 
 // Open returns the state of the queue with this header.
 func Open(header Header, source Source) *State {
 	s := &State{Header: header, source: source}
 	s.tasks = newTrack(s, TaskTrack, &s.Tasks)
-	s.specs = newRows(s, Source.Specs, func(r *Spec) int64 { return r.Seq }, (*Spec).size)
+	chore := func(id int64) *track {
+		summary, stored := header.Chores.Tracks[id]
+		if !stored {
+			summary = emptySummary
+		}
+		s.chores = append(s.chores, newTrack(s, id, &summary))
+		return s.chores[len(s.chores)-1]
+	}
+	s.turns, s.alarms, s.deadlines, s.cascades = chore(turnTrack), chore(alarmTrack), chore(deadlineTrack), chore(cascadeTrack)
+	s.pins, s.uniques, s.senders = chore(pinTrack), chore(uniqueTrack), chore(senderTrack)
+
+	specSeq, taskSeq := func(r *Spec) int64 { return r.Seq }, func(r *Event) int64 { return r.TaskSeq }
+	s.specs, s.heads = newRows(s, Source.Specs, specSeq, (*Spec).size), newRows(s, Source.SpecHeads, specSeq, nil)
 	s.byKey = newRows(s, Source.SpecsByKey, func(r *Spec) string { return r.IdempotencyKey }, nil)
+	s.endings, s.endingHeads = newRows(s, Source.Endings, taskSeq, nil), newRows(s, Source.EndingHeads, taskSeq, nil)
+	s.journal = newRows(s, Source.Events, func(r *Event) int64 { return r.Seq }, nil)
 	s.keyStates = newRows(s, Source.KeyStates, func(r *KeyState) string { return r.Key }, (*KeyState).size)
 	s.progress = newRows(s, Source.Progress, func(r *Progress) int64 { return r.Seq }, nil)
-	s.endings = newRows(s, Source.Endings, func(r *Event) int64 { return r.TaskSeq }, nil)
-	s.journal = newRows(s, Source.Events, func(r *Event) int64 { return r.Seq }, nil)
 	s.entries = newRows(s, Source.Entries, func(r *Entry) int64 { return r.At }, nil)
+	s.schedules = newRows(s, Source.Schedules, func(r *Schedule) int64 { return r.ID }, (*Schedule).size)
+	s.forwards = newRows(s, Source.ForwardHeads, func(r *Forward) int64 { return r.Seq }, nil)
+	s.groups = newRows(s, Source.Groups, func(r *Group) int64 { return r.ID }, func(r *Group) int { return len(r.Name) + rowOverhead })
 	return s
 }
 
@@ -103,14 +134,33 @@ func (s *State) Bytes() int { return s.bytes }
 // state must be dropped.
 func (s *State) Apply(turn Turn) (changes *Changes, err error) {
 	defer catch(&err)
-	s.source, s.now = turn.Source, turn.Now
+	s.source, s.now, s.metered, s.lockedAccount = turn.Source, turn.Now, turn.Metered, nil
 	// A reply must wait for a commit even if it changed nothing: what it read may not be replicated yet.
 	s.changed = len(turn.Commands) > 0
-	wakeAt, tasks := s.WakeAt, s.Tasks
+	wakeAt, tasks, limited := s.WakeAt, s.Tasks, s.Chores.Limited
+	if s.subscriptions(); turn.Sweep {
+		s.sweep()
+	} else {
+		s.work(&turn)
+	}
+	changes = s.flush()
+	s.WakeAt, s.Chores.Limited = s.NextTurn(Never), s.queueRoom() == 0 || s.Chores.OverQuotaUntil > s.now
+	if !s.changed && s.WakeAt == wakeAt && s.Tasks == tasks && s.Chores.Limited == limited {
+		return nil, nil
+	}
+	if s.tasksOnOffer() || slices.ContainsFunc(s.feeds, (*feed).onOffer) {
+		s.Offer = s.tick()
+	}
+	s.UpdatedAt, changes.Header = s.now, &s.Header
+	return changes, nil
+}
 
+func (s *State) work(turn *Turn) {
 	// Timers go first, so that a task that is already due joins its key's line ahead of new ones.
 	s.tasks.fireTimers()
-	for _, f := range s.subscriptions() {
+	s.fireSchedules()
+	s.wakeGroups()
+	for _, f := range s.feeds {
 		f.track.fireTimers()
 		s.countUnread(f)
 	}
@@ -121,41 +171,53 @@ func (s *State) Apply(turn Turn) (changes *Changes, err error) {
 	for _, f := range s.feeds {
 		s.expireDeliveries(f, turn.Steady)
 	}
+	s.passDeadlines()
+	s.cascade()
+	s.reviewGroups()
 	s.grant(turn.Claims)
-
-	changes = s.flush()
-	if s.WakeAt = s.NextTurn(Never); !s.changed && s.WakeAt == wakeAt && s.Tasks == tasks {
-		return nil, nil
-	}
-	if s.tasksOnOffer() || slices.ContainsFunc(s.feeds, (*feed).onOffer) {
-		s.Offer = s.tick()
-	}
-	s.UpdatedAt, changes.Header = s.now, &s.Header
-	return changes, nil
+	s.reviewGroups()
 }
 
 func (s *State) flush() *Changes {
 	changes := s.changes
-	s.changes = Changes{}
+	s.changes, s.Chores.Tracks = Changes{}, nil
 	s.tasks.flush(&changes)
+	for _, t := range s.chores {
+		if t.flush(&changes); t.summary.total() > 0 {
+			if s.Chores.Tracks == nil {
+				s.Chores.Tracks = map[int64]Summary{}
+			}
+			s.Chores.Tracks[t.id] = *t.summary
+		}
+	}
 	s.flushFeeds(&changes)
 	s.specs.flush(&changes.Specs)
-	s.byKey.flush(nil)
 	s.keyStates.flush(&changes.KeyStates)
 	s.progress.flush(&changes.Progress)
-	s.endings.flush(nil)
-	s.journal.flush(nil)
 	s.entries.flush(&changes.Entries)
+	s.schedules.flush(&changes.Schedules)
+	s.forwards.flush(&changes.Forwards)
+	s.groups.flush(&changes.Groups)
+	s.heads.flush(nil)
+	s.byKey.flush(nil)
+	s.endings.flush(nil)
+	s.endingHeads.flush(nil)
+	s.journal.flush(nil)
 	return &changes
 }
 
 // NextTurn says when the queue next needs a turn of its own, in database time.
 func (s *State) NextTurn(steady time.Duration) int64 {
-	next := s.tasks.nextTurn(steady, time.Duration(s.Settings.Lease))
+	next := min(s.tasks.nextTurn(steady, time.Duration(s.Settings.Lease)), s.reopensAt(), s.SweepAt,
+		s.turns.timers.floor(), s.alarms.timers.floor(), s.deadlines.timers.floor(), s.cascades.timers.floor())
+	if s.Chores.Forwards > 0 {
+		next = min(next, s.now+forwardRecheck.Microseconds())
+	}
 	for _, f := range s.feeds {
-		if next = min(next, f.track.nextTurn(steady, time.Duration(f.lease()))); f.counting() {
-			next = s.now
-		}
+		next = min(next, f.track.nextTurn(steady, time.Duration(f.lease())))
+	}
+	if s.Chores.RegroupFrom != 0 || slices.ContainsFunc(s.feeds, func(f *feed) bool { return f.counting() }) {
+		return min(next, s.now)
 	}
 	return next
 }

@@ -107,7 +107,7 @@ func (s *State) countUnread(f *feed) {
 	if !f.counting() {
 		return
 	}
-	events := s.journalAfter(f.CountedTo, countLimit, Source.EventHeads)
+	events := s.withFresh(must(s.source.EventHeads(f.CountedTo, f.CountUntil, countLimit)), f.CountedTo, countLimit)
 	for _, event := range events {
 		if event.Seq <= f.CountUntil && f.matches(event) {
 			f.Unread++
@@ -118,9 +118,8 @@ func (s *State) countUnread(f *feed) {
 	}
 }
 
-// journalAfter returns events in order, this turn's included. Fewer than limit means that there are no more.
-func (s *State) journalAfter(after int64, limit int, read func(Source, int64, int) ([]*Event, error)) []*Event {
-	events := must(read(s.source, after, limit))
+// withFresh follows a read of the journal with this turn's events. Fewer than limit then means that there are no more.
+func (s *State) withFresh(events []*Event, after int64, limit int) []*Event {
 	if len(events) == limit {
 		return events
 	}
@@ -139,7 +138,7 @@ func (s *State) admitEvents(f *feed, want int) {
 		limit := min(max(want, readAhead, turnLimit-budget), s.SafeCount())
 		events, complete := s.freshAfter(f.Cursor), true
 		if f.counting() || f.Unread > f.fresh {
-			events = s.journalAfter(f.Cursor, limit, Source.EventsAfter)
+			events = s.withFresh(must(s.source.EventsAfter(f.Cursor, limit)), f.Cursor, limit)
 			complete = len(events) < limit
 		}
 		for _, event := range events {
@@ -221,7 +220,7 @@ func (s *State) oldestOpen(f *feed) int64 {
 	if !f.behind() {
 		return Never
 	}
-	events := must(s.source.EventHeads(f.Cursor, readAhead))
+	events := must(s.source.EventHeads(f.Cursor, Never, readAhead))
 	if i := slices.IndexFunc(events, f.matches); i >= 0 {
 		return events[i].Seq
 	} else if len(events) > 0 {

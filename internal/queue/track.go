@@ -5,8 +5,17 @@ import (
 	"time"
 )
 
-// TaskTrack is the track of a queue's tasks.
-const TaskTrack = 0
+// The fixed tracks. Those of subscriptions are ticks.
+const (
+	TaskTrack  = iota
+	turnTrack  // groups that may start a task
+	alarmTrack // the next tick of each schedule
+	deadlineTrack
+	cascadeTrack
+	pinTrack    // old events that retention must look at again
+	uniqueTrack // only lines: the holder of each unique key
+	senderTrack // only lines: the last forward taken from each queue
+)
 
 // Item is the changing part of one piece of unfinished work. It is in exactly one lane.
 type Item struct {
@@ -33,7 +42,23 @@ type Item struct {
 	CancelRequested bool
 	HasProgress     bool
 	// Reported is set on a delivery whose last attempt ended by a report, not by running out.
-	Reported bool
+	Reported   bool
+	HasHistory bool
+	Extra      Extra
+}
+
+// Extra is the part of an item that most leave empty.
+type Extra struct {
+	Group string `json:"group,omitzero"`
+	// Parents, RunAnyway and RunAt repeat the spec of a task with dependencies. LinkedAt is the At of its edges.
+	Parents   int64 `json:"parents,omitzero"`
+	RunAnyway bool  `json:"run_anyway,omitzero"`
+	RunAt     int64 `json:"run_at,omitzero"`
+	LinkedAt  int64 `json:"linked_at,omitzero"`
+	// EdgesFrom is the At of the first edge that waits for this task.
+	EdgesFrom int64    `json:"edges_from,omitzero"`
+	Reopened  bool     `json:"reopened,omitzero"`
+	Cascade   *Cascade `json:"cascade,omitzero"`
 }
 
 func (i *Item) position() Position { return Position{i.Rank, i.Seq} }
@@ -43,6 +68,11 @@ func (i *Item) size() int { return len(i.Key) + len(i.Worker) + len(i.Error) }
 // leasedWith reports whether fence is that of the item's live lease.
 func (i *Item) leasedWith(fence int64) bool {
 	return i != nil && i.Lane == LeaseLane && i.Fence == fence
+}
+
+// isSameLease reports whether the item is under the lease that other, which may be nil, was under.
+func (i *Item) isSameLease(other *Item) bool {
+	return other == nil || i.Rank == other.Rank && i.Worker == other.Worker
 }
 
 // Summary is what is stored about a track as a whole.
@@ -98,7 +128,7 @@ func newTrack(s *State, id int64, summary *Summary) *track {
 }
 
 func (t *track) move(item *Item, to LaneID, rank int64) {
-	t.leaveLane(item)
+	t.leaveLane(item, to)
 	item.Lane, item.Rank = to, rank
 	t.summary.count(to, 1)
 	if l := t.lanes[to]; l != nil {
@@ -107,7 +137,10 @@ func (t *track) move(item *Item, to LaneID, rank int64) {
 	t.items.put(item)
 }
 
-func (t *track) leaveLane(item *Item) {
+func (t *track) leaveLane(item *Item, to LaneID) {
+	if item.Extra.Group != "" {
+		t.state.leaveGroupLane(item, to)
+	}
 	t.summary.count(item.Lane, -1)
 	if l := t.lanes[item.Lane]; l != nil {
 		l.drop(item)
@@ -134,13 +167,38 @@ func (t *track) becomeDue(item *Item) {
 	}
 }
 
-// makeReady ranks by priority and then by age. Ticks stay below 2^53, so both fit one number.
-func (t *track) makeReady(item *Item) { t.move(item, ReadyLane, item.Seq-item.Priority<<53) }
+// makeReady ranks an item by how long it has been due. A retry keeps its place.
+func (t *track) makeReady(item *Item) {
+	lane, since := ReadyLane, item.Seq
+	if item.Extra.Group != "" {
+		lane = LaneID(t.state.group(item.Extra.Group).ID)
+	}
+	if item.Lane == BlockedLane {
+		since = t.state.now
+	} else if item.Lane == TimerLane && item.Attempt == 0 {
+		since = item.Rank
+	}
+	t.move(item, lane, readyRank(since, item.Priority))
+}
+
+// readyRank orders by priority and then by time. Ticks stay below 2^53, so both fit one number.
+func readyRank(since, priority int64) int64 { return since - priority<<53 }
+
+func readySince(rank int64) int64 { return rank & (1<<53 - 1) }
+
+// openLane returns a lane that is only in memory while it is in use.
+func (t *track) openLane(id LaneID, floor int64) *lane {
+	if t.lanes[id] == nil {
+		t.lanes[id] = newLane(id, floor)
+	}
+	return t.lanes[id]
+}
 
 func (t *track) fireTimers() {
 	due := t.front(t.timers, t.state.now, turnLimit)
 	for _, item := range due {
 		t.announceLine(item.Key)
+		t.state.announceGroup(item.Extra.Group)
 	}
 	for _, item := range due {
 		t.becomeDue(item)
@@ -176,7 +234,7 @@ func (t *track) hold(item *Item) {
 // finish removes an item and passes its key on.
 func (t *track) finish(item *Item) {
 	item.Version++
-	t.leaveLane(item)
+	t.leaveLane(item, 0)
 	t.items.remove(item)
 	if item.HoldsKey {
 		t.passKey(item.Key)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/orbit-tasks/orbit"
@@ -35,19 +34,30 @@ func pageAfter(page orbit.Page) (limit int, after int64, err error) {
 	return limit, after, err
 }
 
-func checkFilter(filter *orbit.TaskFilter) error {
-	if filter.State != "" && !slices.Contains(orbit.States(), filter.State) {
-		return orbit.CodeInvalid.Errorf("state is %.40q; it must be one of %q", filter.State, orbit.States())
+// queuesToSearch checks a filter, and returns the queues that may hold a match.
+func (s *Service) queuesToSearch(ctx context.Context, who *auth.Caller, filter *orbit.TaskFilter) ([]*queue.Header, error) {
+	queues, err := s.queuesToRead(ctx, who, filter.Queue)
+	if err != nil {
+		return nil, err
 	}
-	if len(filter.Labels) > orbit.MaxLabels {
-		return orbit.CodeInvalid.Errorf("label is given %d times; the limit is %d", len(filter.Labels), orbit.MaxLabels)
+	if err := queue.CheckFilter(filter); err != nil {
+		return nil, err
 	}
-	for _, label := range filter.Labels {
-		if !strings.Contains(label, ":") {
-			return orbit.CodeInvalid.Errorf(`label is %.80q; write it as name:value, like "region:eu"`, label)
-		}
+	return slices.DeleteFunc(queues, func(header *queue.Header) bool {
+		return filter.State != "" && header.Info().Counts[filter.State] == 0
+	}), nil
+}
+
+// spanOf is the tasks below a number that were created when a filter asks.
+func spanOf(filter *orbit.TaskFilter, before int64) store.Span {
+	span := store.Span{Before: before}
+	if !filter.CreatedAfter.IsZero() {
+		span.From = filter.CreatedAfter.UnixMicro() + 1
 	}
-	return nil
+	if !filter.CreatedBefore.IsZero() {
+		span.Before = min(before, filter.CreatedBefore.Add(time.Microsecond-1).UnixMicro())
+	}
+	return span
 }
 
 // listed is a task on its way into a page. Tasks are ordered by number and then by queue.
@@ -82,23 +92,20 @@ func taskBytes(task *orbit.Task) int {
 
 // search adds a queue's matching tasks that come after the cursor.
 func (p *taskPage) search(view store.View, filter *orbit.TaskFilter, cursor queue.TaskID) error {
-	span := store.Span{Before: cursor.Seq}
 	if view.ID < cursor.Queue {
-		span.Before++
+		cursor.Seq++
 	}
-	if !filter.CreatedAfter.IsZero() {
-		span.From = filter.CreatedAfter.UnixMicro() + 1
-	}
-	if !filter.CreatedBefore.IsZero() {
-		span.Before = min(span.Before, filter.CreatedBefore.Add(time.Microsecond-1).UnixMicro())
-	}
+	span := spanOf(filter, cursor.Seq)
 	if p.full() {
 		span.From = max(span.From, p.tasks[len(p.tasks)-1].id.Seq)
 	}
 	count, bytes := 0, 0
+	var failure error
 	err := view.Search(filter, span, p.limit+1, func(task *queue.Task) bool {
-		p.tasks = append(p.tasks, listed{queue.TaskID{Queue: view.ID, Seq: task.Spec.Seq}, task.View()})
-		more := count < p.limit && bytes <= pageBytes
+		next := listed{id: queue.TaskID{Queue: view.ID, Seq: task.Spec.Seq}}
+		next.task, failure = view.Describe(task)
+		p.tasks = append(p.tasks, next)
+		more := failure == nil && count < p.limit && bytes <= pageBytes
 		count, bytes = count+1, bytes+taskBytes(&p.tasks[len(p.tasks)-1].task)
 		return more
 	})
@@ -106,20 +113,17 @@ func (p *taskPage) search(view store.View, filter *orbit.TaskFilter, cursor queu
 		return cmp.Or(cmp.Compare(b.id.Seq, a.id.Seq), cmp.Compare(b.id.Queue, a.id.Queue))
 	})
 	p.tasks = slices.Delete(p.tasks, min(p.fits()+1, len(p.tasks)), len(p.tasks))
-	return err
+	return cmp.Or(err, failure)
 }
 
 // Tasks returns a page of the tasks that match a filter, newest first.
 func (s *Service) Tasks(ctx context.Context, who *auth.Caller, query orbit.TaskQuery) (*orbit.TaskPage, error) {
-	queues, err := s.queuesToRead(ctx, who, query.Queue)
+	queues, err := s.queuesToSearch(ctx, who, &query.TaskFilter)
 	if err != nil {
 		return nil, err
 	}
 	page := taskPage{}
 	if page.limit, err = pageLimit(query.Page); err != nil {
-		return nil, err
-	}
-	if err := checkFilter(&query.TaskFilter); err != nil {
 		return nil, err
 	}
 	cursor := queue.TaskID{Seq: queue.Never}
@@ -134,9 +138,6 @@ func (s *Service) Tasks(ctx context.Context, who *auth.Caller, query orbit.TaskQ
 	for _, header := range queues {
 		if page.full() && header.Tick < page.tasks[len(page.tasks)-1].id.Seq {
 			break
-		}
-		if query.State != "" && header.Info().Counts[query.State] == 0 {
-			continue
 		}
 		if _, err := store.ReadQueue(ctx, s.Store, header.ID, func(view store.View) (struct{}, error) {
 			return struct{}{}, page.search(view, &query.TaskFilter, cursor)

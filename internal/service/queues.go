@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"slices"
@@ -65,15 +66,27 @@ func (s *Service) Queue(ctx context.Context, who *auth.Caller, name string) (*or
 
 // Configure changes a queue's settings.
 func (s *Service) Configure(ctx context.Context, who *auth.Caller, name string, update orbit.QueueUpdate) (*orbit.QueueInfo, error) {
-	ref, err := who.Queue(orbit.ScopeManage, name)
+	configure, refusal := queue.NewConfigure(update)
+	if err := s.manage(ctx, who, name, configure, refusal); err != nil {
+		return nil, err
+	}
+	return &configure.Info, nil
+}
+
+// Group returns the limits in force for a group.
+func (s *Service) Group(ctx context.Context, who *auth.Caller, queueName, name string) (*orbit.GroupInfo, error) {
+	ref, err := who.Queue(orbit.ScopeRead, queueName)
 	if err != nil {
 		return nil, err
 	}
-	configure, refusal := queue.NewConfigure(update)
-	if refusal != nil {
-		return nil, refusal
-	}
-	if err := s.Engine.Do(ctx, ref, configure); err != nil {
+	info, err := readQueue(ctx, s, ref, func(view store.View) (*orbit.GroupInfo, error) { return view.DescribeGroup(name) })
+	return cmp.Or(info, &orbit.GroupInfo{Name: name}), err
+}
+
+// ConfigureGroup gives a group limits of its own. A nil update takes them away.
+func (s *Service) ConfigureGroup(ctx context.Context, who *auth.Caller, queueName, name string, update *orbit.LimitsUpdate) (*orbit.GroupInfo, error) {
+	configure, refusal := queue.NewConfigureGroup(name, update)
+	if err := s.manage(ctx, who, queueName, configure, refusal); err != nil {
 		return nil, err
 	}
 	return &configure.Info, nil

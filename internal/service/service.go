@@ -64,11 +64,14 @@ func (s *Service) taskByID(ctx context.Context, who *auth.Caller, scope orbit.Sc
 	return ref, id, err
 }
 
-// manage applies a command that changes a queue's settings.
-func (s *Service) manage(ctx context.Context, who *auth.Caller, queueName string, command queue.Command) error {
+// manage applies a command that needs the manage scope, unless checking its input gave a refusal.
+func (s *Service) manage(ctx context.Context, who *auth.Caller, queueName string, command queue.Command, refusal *orbit.Error) error {
 	ref, err := who.Queue(orbit.ScopeManage, queueName)
 	if err != nil {
 		return err
+	}
+	if refusal != nil {
+		return refusal
 	}
 	return s.Engine.Do(ctx, ref, command)
 }

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -32,14 +33,16 @@ func (s *Service) SubmitBatch(ctx context.Context, who *auth.Caller, queueName s
 	if err != nil {
 		return nil, err
 	}
-	if err := queue.CheckCount("tasks", len(batch.Tasks)); err != nil {
+	if err := cmp.Or(queue.CheckCount("tasks", len(batch.Tasks)), queue.CheckLinks(batch.Tasks)); err != nil {
 		return nil, err
 	}
 	results, keys := make([]orbit.SubmitResult, len(batch.Tasks)), make([]string, len(batch.Tasks))
 	submit := &queue.Submit{Atomic: batch.Atomic}
 	for i := range batch.Tasks {
 		var draft *queue.Draft
-		if results[i].Error = unreadable[i]; results[i].Error == nil {
+		if other := batch.Tasks[i].Queue; other != "" && other != queueName {
+			results[i].Error = orbit.CodeInvalid.Errorf("queue is %.140q, but the task was sent to %q; only a follow-up can name another", other, queueName)
+		} else if results[i].Error = unreadable[i]; results[i].Error == nil {
 			draft, results[i].Error = queue.NewDraft(&batch.Tasks[i], who.Name)
 		}
 		if draft != nil {

@@ -118,7 +118,7 @@ func (s *Service) RotateSecret(ctx context.Context, who *auth.Caller, queueName,
 }
 
 func (s *Service) subscribe(ctx context.Context, who *auth.Caller, queueName string, command *queue.Subscribe) (*orbit.SubscriptionInfo, error) {
-	if err := s.manage(ctx, who, queueName, command); err != nil {
+	if err := s.manage(ctx, who, queueName, command, nil); err != nil {
 		return nil, err
 	}
 	return reply(&command.Info, command.Err)
@@ -126,7 +126,7 @@ func (s *Service) subscribe(ctx context.Context, who *auth.Caller, queueName str
 
 // DeleteSubscription removes a subscription, if there is one.
 func (s *Service) DeleteSubscription(ctx context.Context, who *auth.Caller, queueName, name string) error {
-	return s.manage(ctx, who, queueName, queue.Unsubscribe(name))
+	return s.manage(ctx, who, queueName, queue.Unsubscribe(name), nil)
 }
 
 // Events returns the events of a queue after a cursor, and waits for some if there are none yet.

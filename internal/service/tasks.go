@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/orbit-tasks/orbit"
@@ -31,7 +32,10 @@ func (s *Service) Task(ctx context.Context, who *auth.Caller, taskID string, wai
 		return nil, err
 	}
 	return await(ctx, s, id, wait, func() (*orbit.Task, bool, error) {
-		task, err := readTask(ctx, s, id, func(_ store.View, task *queue.Task) (*orbit.Task, error) { return new(task.View()), nil })
+		task, err := readTask(ctx, s, id, func(view store.View, task *queue.Task) (*orbit.Task, error) {
+			described, err := view.Describe(task)
+			return &described, err
+		})
 		return task, err == nil && task.State.Settled(), err
 	})
 }
@@ -48,20 +52,22 @@ func (s *Service) History(ctx context.Context, who *auth.Caller, taskID string) 
 	})
 }
 
+func (s *Service) newManual(ctx context.Context, who *auth.Caller, kind queue.Kind, taskID string, given orbit.Resolution) (queue.Ref, *queue.Manual, error) {
+	ref, id, err := s.taskByID(ctx, who, orbit.ScopeManage, taskID)
+	if err = cmp.Or(err, mayFollowUp(who, &given.Success)); err != nil {
+		return ref, nil, err
+	}
+	manual, err := reply(queue.NewManual(kind, id.Seq, given, queue.Author{App: who.App, Name: who.Name, Queue: ref.ID}))
+	return ref, manual, err
+}
+
 // Act cancels, retries or resolves a task.
 func (s *Service) Act(ctx context.Context, who *auth.Caller, kind queue.Kind, taskID string, given orbit.Resolution) (*orbit.Task, error) {
-	ref, id, err := s.taskByID(ctx, who, orbit.ScopeManage, taskID)
+	ref, manual, err := s.newManual(ctx, who, kind, taskID, given)
+	if err == nil {
+		err = s.Engine.Do(ctx, ref, manual)
+	}
 	if err != nil {
-		return nil, err
-	}
-	if err := mayFollowUp(who, &given.Success); err != nil {
-		return nil, err
-	}
-	manual, refusal := queue.NewManual(kind, id.Seq, given, who.Name)
-	if refusal != nil {
-		return nil, refusal
-	}
-	if err := s.Engine.Do(ctx, ref, manual); err != nil {
 		return nil, err
 	}
 	if manual.Err != nil {
@@ -71,8 +77,14 @@ func (s *Service) Act(ctx context.Context, who *auth.Caller, kind queue.Kind, ta
 }
 
 func mayFollowUp(who *auth.Caller, success *orbit.Success) error {
-	if len(success.FollowUps) == 0 {
-		return nil
+	for i := range success.FollowUps {
+		err := who.Holds(orbit.ScopeSubmit)
+		if other := success.FollowUps[i].Queue; other != "" {
+			err = who.May(orbit.ScopeSubmit, other)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	return who.Holds(orbit.ScopeSubmit)
+	return nil
 }

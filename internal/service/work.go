@@ -45,7 +45,7 @@ func newReport(who *auth.Caller, given orbit.Report) (*queue.Report, *orbit.Erro
 			return nil, engine.Explain(err).Within("follow_ups")
 		}
 	}
-	return queue.NewReport(given, who.Name)
+	return queue.NewReport(given, queue.Author{App: who.App, Name: who.Name})
 }
 
 func foreignReceipt() *orbit.Error {

@@ -30,13 +30,13 @@ const (
 	forReading
 	// forMaintenance connections have no limits.
 	forMaintenance
+	// forPolling is one connection that no crowd of readers can take.
+	forPolling
+	purposes
 )
 
-// Pool sizes, chosen so that three nodes fit PostgreSQL's default of 100 connections.
-const (
-	maxWriters = 16
-	maxReaders = 8
-)
+// poolSizes lets three nodes fit PostgreSQL's default of 100 connections.
+var poolSizes = [purposes]int{forWriting: 16, forReading: 8, forMaintenance: 2, forPolling: 1}
 
 // syntax is where the databases spell one thing differently.
 type syntax struct {
@@ -47,6 +47,8 @@ type syntax struct {
 	// lockRow is a format of columns, table and condition. It reads the clock once it has the lock.
 	lockRow   string
 	forUpdate string
+	// readOnly is 1 on a server that has stopped being the primary.
+	readOnly string
 	// lockSchema returns 1 once no other node is migrating. The lock ends with the connection.
 	lockSchema string
 	// countTables is a format that counts the tables of one name.
@@ -58,6 +60,8 @@ type syntax struct {
 // dialect is all that differs between the databases: connections, syntax, bulk writes and errors.
 type dialect interface {
 	connect(ctx context.Context, p purpose) (session, error)
+	// reset closes the idle connections.
+	reset()
 	close()
 	syntax() *syntax
 

@@ -61,7 +61,7 @@ func (tx *Tx) migrate() error {
 		// One at a time: a driver may prepare a whole batch before it runs the first statement.
 		for _, st := range migrations[current](tx.dialect) {
 			tx.session.send(st)
-			if err := tx.session.flush(tx.ctx); err != nil {
+			if err := tx.check(tx.session.flush(tx.ctx)); err != nil {
 				return fmt.Errorf("migration %d: %w", current+1, err)
 			}
 		}
@@ -72,7 +72,7 @@ func (tx *Tx) migrate() error {
 		versions.insert(tx, failOnConflict, &schemaVersion{current + 1, now})
 	}
 	tx.session.send(plain("COMMIT"))
-	return tx.session.flush(tx.ctx)
+	return tx.check(tx.session.flush(tx.ctx))
 }
 
 func (tx *Tx) schemaVersion() (int64, error) {

@@ -18,7 +18,7 @@ import (
 )
 
 // mySQL serves MariaDB too.
-type mySQL struct{ pools [3]*sql.DB }
+type mySQL struct{ pools [purposes]*sql.DB }
 
 // NOW() would be read before a lock wait.
 const mysqlNow = "CAST(UNIX_TIMESTAMP(SYSDATE(6)) * 1000000 AS SIGNED)"
@@ -29,6 +29,7 @@ var mysqlSyntax = syntax{
 	now:           mysqlNow,
 	lockRow:       "SELECT %s, " + mysqlNow + " FROM %s WHERE %s FOR UPDATE",
 	forUpdate:     " FOR UPDATE",
+	readOnly:      "CONCAT(@@read_only) NOT IN ('0', 'OFF')",
 	lockSchema:    "SELECT COALESCE(GET_LOCK(LEFT(CONCAT('orbit.', DATABASE()), 64), 60), 0)",
 	countTables:   "SELECT COUNT(*) FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = '%s'",
 	maxList:       2000,
@@ -60,7 +61,7 @@ func openMySQL(parsed *url.URL) (*mySQL, error) {
 	}
 	base.InterpolateParams, base.MultiStatements, base.RejectReadOnly = true, true, true
 	d := &mySQL{}
-	for p, size := range [...]int{forWriting: maxWriters, forReading: maxReaders, forMaintenance: 2} {
+	for p, size := range poolSizes {
 		connector := &writableHost{isolation: "REPEATABLE READ", limit: base.Timeout}
 		settings := map[string]string{"time_zone": "'+00:00'", "sql_mode": "'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'", "autocommit": "1"}
 		if purpose(p) == forWriting {
@@ -125,7 +126,7 @@ func (c *writableHost) try(ctx context.Context, host driver.Connector) (driver.C
 }
 
 func (c *writableHost) prepare(ctx context.Context, conn driver.Conn) error {
-	rows, err := conn.(driver.QueryerContext).QueryContext(ctx, "SET SESSION TRANSACTION ISOLATION LEVEL "+c.isolation+"; SELECT 1 FROM DUAL WHERE @@read_only IN ('0', 'OFF')", nil)
+	rows, err := conn.(driver.QueryerContext).QueryContext(ctx, "SET SESSION TRANSACTION ISOLATION LEVEL "+c.isolation+"; SELECT 1 FROM DUAL WHERE NOT ("+mysqlSyntax.readOnly+")", nil)
 	if err != nil {
 		return err
 	}
@@ -133,6 +134,13 @@ func (c *writableHost) prepare(ctx context.Context, conn driver.Conn) error {
 		err = errors.New("the server is read-only")
 	}
 	return errors.Join(err, rows.Close())
+}
+
+func (d *mySQL) reset() {
+	for p, pool := range d.pools {
+		pool.SetMaxIdleConns(0)
+		pool.SetMaxIdleConns(poolSizes[p])
+	}
 }
 
 func (d *mySQL) close() {

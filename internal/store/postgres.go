@@ -14,7 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
-type postgres struct{ pools [3]*pgxpool.Pool }
+type postgres struct{ pools [purposes]*pgxpool.Pool }
 
 const postgresNow = "(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000)::bigint"
 
@@ -24,6 +24,7 @@ var postgresSyntax = syntax{
 	now:           postgresNow,
 	lockRow:       "SELECT *, " + postgresNow + " FROM (SELECT %s FROM %s WHERE %s FOR UPDATE) AS locked",
 	forUpdate:     " FOR UPDATE",
+	readOnly:      "pg_is_in_recovery()::int",
 	lockSchema:    "SELECT 1::bigint FROM pg_advisory_lock(hashtext('orbit_schema'))",
 	countTables:   "SELECT COUNT(to_regclass('%s'))",
 	maxList:       10_000,
@@ -42,12 +43,12 @@ const postgresWriterLimits = `, ('lock_timeout', '1s'), ('transaction_timeout', 
 
 func openPostgres(databaseURL string) (*postgres, error) {
 	d := &postgres{}
-	for p, size := range [...]int32{forWriting: maxWriters, forReading: maxReaders, forMaintenance: 2} {
+	for p, size := range poolSizes {
 		config, err := pgxpool.ParseConfig(databaseURL)
 		if err != nil {
 			return nil, err
 		}
-		config.MaxConns = size
+		config.MaxConns = int32(size)
 		config.PingTimeout = connectLimit
 		if config.ConnConfig.ConnectTimeout == 0 {
 			config.ConnConfig.ConnectTimeout = connectLimit
@@ -83,6 +84,12 @@ func forbidCancelRequests(_ context.Context, config *pgx.ConnConfig) error {
 	}
 	config.AfterConnect = func(context.Context, *pgconn.PgConn) error { connected.Store(true); return nil }
 	return nil
+}
+
+func (d *postgres) reset() {
+	for _, pool := range d.pools {
+		pool.Reset()
+	}
 }
 
 func (d *postgres) close() {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 
 	"github.com/orbit-tasks/orbit/internal/queue"
 )
@@ -52,27 +53,31 @@ type Pulse struct {
 func (s *Store) Poll(ctx context.Context, since int64) (now int64, pulses []Pulse, err error) {
 	// The clock is the first row of a union, so that one statement returns it whatever else matches.
 	clock := s.dialect.syntax().now
-	st := statement{"SELECT 0, '', '', " + clock + ", 0, 0, 0 UNION ALL " +
+	st := statement{"SELECT 0, '', '', " + clock + ", " + s.dialect.syntax().readOnly + ", 0, 0 UNION ALL " +
 		"SELECT id, app, name, wake_at, last_offer, last_event, last_cancel FROM " + queues.name +
 		" WHERE updated_at >= ? OR wake_at <= (SELECT " + clock + ")", []any{since}}
-	pulses, err = glance(ctx, s, func(tx *Tx) (found []Pulse, err error) {
+	pulses, err = glanceFor(ctx, s, forPolling, func(tx *Tx) (found []Pulse, err error) {
 		var p Pulse
 		err = tx.query(st, []any{&p.ID, &p.App, &p.Name, &p.WakeAt, &p.Offer, &p.LastEvent, &p.LastCancel}, func() error {
-			if p.App == "" {
-				now = p.WakeAt
-			} else {
+			if p.App != "" {
 				found = append(found, p)
+			} else if now = p.WakeAt; p.Offer != 0 {
+				return errors.New("the server has become read-only")
 			}
 			return nil
 		})
 		return found, err
 	})
+	if err != nil {
+		// The other connections lead to the same server, and each would take its own time to fail.
+		s.dialect.reset()
+	}
 	return now, pulses, err
 }
 
 // Unsettled returns which of a queue's tasks are pending or running.
 func (s *Store) Unsettled(ctx context.Context, queueID int64, seqs []int64) (map[int64]bool, error) {
-	return glance(ctx, s, func(tx *Tx) (map[int64]bool, error) {
+	return glanceFor(ctx, s, forPolling, func(tx *Tx) (map[int64]bool, error) {
 		tx.queue = queueID
 		found, err := tx.Items(queue.TaskTrack, seqs)
 		unsettled := make(map[int64]bool, len(found))

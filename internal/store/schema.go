@@ -1,6 +1,7 @@
 package store
 
 import (
+	"encoding/json"
 	"slices"
 
 	"github.com/orbit-tasks/orbit"
@@ -35,6 +36,11 @@ var queues = declare(shape{
 	number("failed_count", "Stored tasks that failed.", func(r *queue.Header) *int64 { return &r.Failed }),
 	number("cancelled_count", "Stored tasks that were cancelled.", func(r *queue.Header) *int64 { return &r.Cancelled }),
 	number("largest_value", "Bytes of the largest value ever stored; bounds how many rows load at once.", func(r *queue.Header) *int64 { return &r.Largest }),
+	number("largest_state", "The same for key states alone.", func(r *queue.Header) *int64 { return &r.LargestState }),
+	number("stored_bytes", "Of its tasks, events, checkpoints and key states.", func(r *queue.Header) *int64 { return &r.StoredBytes }),
+	document("totals", "Counts of all that has ever happened, as JSON.", func(r *queue.Header) *orbit.Totals { return &r.Totals }, nil),
+	number("starved_at", "When its app's quota last denied it even one running task.", func(r *queue.Header) *int64 { return &r.StarvedAt }),
+	number("swept_to", "The last event that retention has passed.", func(r *queue.Header) *int64 { return &r.SweptTo }),
 	number("subscription_count", "Its rows in orbit_subscriptions.", func(r *queue.Header) *int64 { return &r.SubscriptionCount }),
 	number("sweep_at", "When retention next has something to delete.", func(r *queue.Header) *int64 { return &r.SweepAt }),
 	document("chores", "Work of the queue's own that is under way, as JSON.", func(r *queue.Header) *queue.Chores { return &r.Chores }, isZero),
@@ -68,7 +74,7 @@ var specs = declare(shape{
 
 var tags = declare(shape{
 	name: "orbit_tags", perQueue: true, keyLength: 2,
-	comment: "Finds tasks by business key, serial key or label. Tasks without them write nothing here.",
+	comment: "Finds tasks by business key, serial key, label, group or schedule. Tasks without them write nothing here.",
 },
 	number("tag", "A hash of the field and its value.", func(r *queue.Tag) *int64 { return &r.Hash }),
 	number("seq", "The task.", func(r *queue.Tag) *int64 { return &r.Seq }),
@@ -79,9 +85,9 @@ var items = declare(shape{
 	indexes: []index{{"by_lane", []string{"lane", "track", "lane_rank", "seq"}}},
 	comment: "The changing state of unfinished work. A row is deleted when its work ends.",
 },
-	number("track", "0 for tasks, or the subscription of a delivery.", func(r *queue.Item) *int64 { return &r.Track }),
+	number("track", "0 tasks, 1 turns of groups, 2 ticks, 3 deadlines, 4 news for dependants, 5 events that retention must revisit; above 7, deliveries.", func(r *queue.Item) *int64 { return &r.Track }),
 	number("seq", "The task, or the event being delivered.", func(r *queue.Item) *int64 { return &r.Seq }),
-	number("lane", "1 ready, 2 delayed, 3 leased, 4 held for a person; above that, the line of a serial key.", func(r *queue.Item) *queue.LaneID { return &r.Lane }),
+	number("lane", "1 ready, 2 delayed, 3 leased, 4 held for a person, 5 waiting for dependencies; above that, the line of a serial key or group.", func(r *queue.Item) *queue.LaneID { return &r.Lane }),
 	number("lane_rank", "The order within the lane: for 2 the due time, for 3 the expiry.", func(r *queue.Item) *int64 { return &r.Rank }),
 	number("priority", "Higher runs first.", func(r *queue.Item) *int64 { return &r.Priority }),
 	number("bytes", "Roughly the size of a lease on it.", func(r *queue.Item) *int64 { return &r.Size }),
@@ -90,19 +96,20 @@ var items = declare(shape{
 	number("excused", "Attempts made before the last manual retry.", func(r *queue.Item) *int64 { return &r.Excused }),
 	number("bounces", "Returns in a row for want of a handler.", func(r *queue.Item) *int64 { return &r.Bounces }),
 	number("fence", "The tick of the last lease.", func(r *queue.Item) *int64 { return &r.Fence }),
-	flags("flags", "The sum of: 1 holds its serial key, 2 asked to cancel, 4 has a row in orbit_progress, 8 its last attempt was reported on.",
+	flags("flags", "The sum of: 1 holds its serial key, 2 asked to cancel, 4 has a row in orbit_progress, 8 its last attempt was reported on, 16 has rows in orbit_history.",
 		func(r *queue.Item) *bool { return &r.HoldsKey }, func(r *queue.Item) *bool { return &r.CancelRequested },
-		func(r *queue.Item) *bool { return &r.HasProgress }, func(r *queue.Item) *bool { return &r.Reported }),
+		func(r *queue.Item) *bool { return &r.HasProgress }, func(r *queue.Item) *bool { return &r.Reported }, func(r *queue.Item) *bool { return &r.HasHistory }),
 	text("serial_key", keyKind, "The key whose line it joins when due.", func(r *queue.Item) *string { return &r.Key }),
 	text("worker", keyKind, "The holder of the last lease.", func(r *queue.Item) *string { return &r.Worker }),
 	text("error", blobKind, "Why the last attempt did not succeed.", func(r *queue.Item) *string { return &r.Error }),
+	document("extra", "What most items do without, as JSON.", func(r *queue.Item) *queue.Extra { return &r.Extra }, func(extra *queue.Extra) bool { return *extra == queue.Extra{} }),
 )
 
 var lines = declare(shape{
 	name: "orbit_lines", perQueue: true, keyLength: 2,
 	comment: "One row for each serial key that is held right now.",
 },
-	number("track", "As in orbit_work.", func(r *queue.Line) *int64 { return &r.Track }),
+	number("track", "As in orbit_work; also 6 for unique keys, and 7 for the last follow-up taken from each other queue.", func(r *queue.Line) *int64 { return &r.Track }),
 	text("serial_key", keyKind, "The key.", func(r *queue.Line) *string { return &r.Key }),
 	number("lane", "The lane in orbit_work of the items that wait for the key.", func(r *queue.Line) *queue.LaneID { return &r.Lane }),
 	number("holder", "The item that holds the key.", func(r *queue.Line) *int64 { return &r.Holder }),
@@ -125,6 +132,7 @@ var progress = declare(shape{
 	number("seq", "The task.", func(r *queue.Progress) *int64 { return &r.Seq }),
 	text("progress", blobKind, "JSON for those who watch the task.", func(r *queue.Progress) *[]byte { return &r.Progress }),
 	text("checkpoint_data", blobKind, "JSON for the next attempt.", func(r *queue.Progress) *[]byte { return &r.Checkpoint }),
+	document("steps", "The results of finished steps, as JSON.", func(r *queue.Progress) *map[string]json.RawMessage { return &r.Steps }, isZero),
 )
 
 var events = declare(shape{
@@ -137,7 +145,9 @@ var events = declare(shape{
 	number("version", "The task's version.", func(r *queue.Event) *int64 { return &r.Version }),
 	number("attempt", "The task's attempts so far.", func(r *queue.Event) *int64 { return &r.Attempt }),
 	number("fence", "The tick of the task's last lease.", func(r *queue.Event) *int64 { return &r.Fence }),
-	flags("has_progress", "1 if the task has a row in orbit_progress.", func(r *queue.Event) *bool { return &r.HasProgress }),
+	number("bytes", "What deleting the event, and the task that it ends, would free.", func(r *queue.Event) *int64 { return &r.Bytes }),
+	flags("flags", "The task has rows in: 1 orbit_progress, 2 orbit_history, 4 orbit_tags.",
+		func(r *queue.Event) *bool { return &r.HasProgress }, func(r *queue.Event) *bool { return &r.HasHistory }, func(r *queue.Event) *bool { return &r.HasTags }),
 	text("state", nameKind, "The state that the task entered.", func(r *queue.Event) *orbit.State { return &r.State }),
 	text("ending", nameKind, "The state while this is the task's outcome; otherwise empty.", func(r *queue.Event) *orbit.State { return &r.Ending }),
 	text("task_type", keyKind, "The task's type.", func(r *queue.Event) *string { return &r.TaskType }),

@@ -2,7 +2,7 @@ package store
 
 import (
 	"slices"
-	"strings"
+	"sync"
 
 	"github.com/orbit-tasks/orbit"
 	"github.com/orbit-tasks/orbit/internal/queue"
@@ -24,27 +24,97 @@ func (v View) postings(s *shape, index, column string, where ...condition) posti
 	}
 }
 
-// smallLane is the size up to which a lane is read whole and sorted, sparing a walk of all unfinished tasks.
+// smallLane is the size up to which lanes are read whole and sorted. Past it, they are common
+// enough among the unfinished tasks to be found by walking those.
 const smallLane = 20_000
 
-func (v View) unfinished(count int64, lanes condition) postings {
-	track := equal("track", int64(queue.TaskTrack))
-	if count > smallLane {
-		return v.postings(&items.shape, "", "seq", track, condition{strings.Replace(lanes.sql, "lane", "lane + 0", 1), lanes.args})
+var ofTasks = equal("track", int64(queue.TaskTrack))
+
+func (v View) unfinished(where ...condition) postings {
+	return v.postings(&items.shape, "", "seq", append(where, ofTasks)...)
+}
+
+// inLanes lists the tasks in the lanes from one through another.
+func (v View) inLanes(from, through queue.LaneID) postings {
+	between := func(lane string) []condition {
+		return []condition{compare(lane, ">=", int64(from)), compare(lane, "<=", int64(through))}
 	}
-	var all []int64
-	return func(span Span, limit int) (found []int64, err error) {
-		if all == nil && count > 0 {
-			if all, err = v.numbers(&items.shape, "seq", walk{index: "by_lane", where: []condition{lanes, track}}); err != nil {
+	all := sync.OnceValues(func() ([]int64, error) {
+		lanes := between("lane")
+		if from == through {
+			lanes = []condition{equal("lane", int64(from))}
+		}
+		seqs, err := v.numbers(&items.shape, "seq", walk{index: "by_lane", where: append(lanes, ofTasks), limit: smallLane})
+		slices.Sort(seqs)
+		return seqs, err
+	})
+	// The sum keeps the database off the index of lanes.
+	dense := v.unfinished(between("lane + 0")...)
+	return func(span Span, limit int) ([]int64, error) {
+		if newest, err := v.denseStart(dense, span, limit); len(newest) == limit || err != nil {
+			return newest, err
+		}
+		seqs, err := all()
+		if len(seqs) == smallLane {
+			return dense(span, limit)
+		}
+		first, _ := slices.BinarySearch(seqs, span.From)
+		before, _ := slices.BinarySearch(seqs, span.Before)
+		found := slices.Clone(seqs[max(min(first, before), before-limit):before])
+		slices.Reverse(found)
+		return found, err
+	}
+}
+
+// denseStart looks among only the newest unfinished tasks of a span, where a common lane fills a page at once.
+func (v View) denseStart(dense postings, span Span, limit int) ([]int64, error) {
+	newest, err := v.unfinished()(span, 4*limit)
+	if len(newest) == 0 {
+		return nil, err
+	}
+	return dense(Span{newest[len(newest)-1], span.Before}, limit)
+}
+
+func union(lists ...postings) postings {
+	return func(span Span, limit int) (all []int64, err error) {
+		for _, list := range lists {
+			seqs, err := list(span, limit)
+			if err != nil {
 				return nil, err
 			}
-			slices.Sort(all)
+			all = append(all, seqs...)
 		}
-		from, _ := slices.BinarySearch(all, span.From)
-		before, _ := slices.BinarySearch(all, span.Before)
-		found = slices.Clone(all[max(min(from, before), before-limit):before])
-		slices.Reverse(found)
-		return found, nil
+		slices.Sort(all)
+		all = slices.Compact(all)
+		slices.Reverse(all)
+		return all[:min(len(all), limit)], nil
+	}
+}
+
+func (v View) ended(state orbit.State) postings {
+	return v.postings(&events.shape, "by_ending", "task_seq", equal("ending", string(state)))
+}
+
+func (v View) pending(obstacle orbit.Obstacle) postings {
+	ready := union(v.inLanes(queue.ReadyLane, queue.ReadyLane), v.inLanes(queue.FirstGroupLane, queue.Never))
+	timers := v.inLanes(queue.TimerLane, queue.TimerLane)
+	switch paused := v.Settings.Paused; {
+	case obstacle == "":
+		return v.unfinished()
+	case obstacle == orbit.WaitingForTime, obstacle == orbit.WaitingForWorker && (paused || v.Chores.Limited):
+		return timers
+	case obstacle == orbit.WaitingForDependency:
+		return v.inLanes(queue.BlockedLane, queue.BlockedLane)
+	case obstacle == orbit.WaitingForKey:
+		return v.inLanes(queue.BlockedLane+1, queue.FirstGroupLane-1)
+	case obstacle == orbit.WaitingForWorker:
+		return union(ready, v.unfinished(compare("bounces", ">", int64(0))))
+	case paused != (obstacle == orbit.WaitingForPause):
+		return union()
+	case obstacle == orbit.WaitingForLimit && !v.Chores.Limited:
+		return v.inLanes(queue.FirstGroupLane, queue.Never)
+	default:
+		return ready
 	}
 }
 
@@ -56,24 +126,29 @@ func (v View) filterPostings(filter *orbit.TaskFilter) (lists []postings) {
 	}
 	tagged(queue.BusinessKeyTag, filter.BusinessKey)
 	tagged(queue.SerialKeyTag, filter.SerialKey)
+	tagged(queue.GroupTag, filter.Group)
+	tagged(queue.ScheduleTag, filter.Schedule)
 	for _, label := range filter.Labels {
 		tagged(queue.LabelTag, label)
 	}
 	if filter.Type != "" {
 		lists = append(lists, v.postings(&specs.shape, "by_type", "seq", equal("type", filter.Type)))
 	}
-	switch filter.State {
-	case "":
-	case orbit.StatePending:
-		lists = append(lists, v.postings(&items.shape, "", "seq", equal("track", int64(queue.TaskTrack))))
-	case orbit.StateRunning:
-		lists = append(lists, v.unfinished(v.Tasks.Leased, equal("lane", int64(queue.LeaseLane))))
-	case orbit.StateNeedsReview:
-		lists = append(lists, v.unfinished(v.Tasks.Held, equal("lane", int64(queue.HeldLane))))
-	default:
-		lists = append(lists, v.postings(&events.shape, "by_ending", "task_seq", equal("ending", string(filter.State))))
-	}
-	if len(lists) == 0 {
+	running, held := v.inLanes(queue.LeaseLane, queue.LeaseLane), v.inLanes(queue.HeldLane, queue.HeldLane)
+	switch byError := filter.Error != "" || filter.Cause != ""; {
+	case filter.State == orbit.StateSucceeded && byError:
+		return []postings{union()}
+	case filter.State == orbit.StateRunning:
+		lists = append(lists, running)
+	case filter.State == orbit.StateNeedsReview:
+		lists = append(lists, held)
+	case filter.State.Ended():
+		lists = append(lists, v.ended(filter.State))
+	case filter.State == orbit.StatePending && !byError:
+		lists = append(lists, v.pending(filter.WaitingFor))
+	case byError:
+		lists = append(lists, union(v.unfinished(compare("error", "<>", "")), v.ended(orbit.StateFailed), v.ended(orbit.StateCancelled)))
+	case len(lists) == 0:
 		lists = append(lists, v.postings(&specs.shape, "", "seq"))
 	}
 	return lists
@@ -85,7 +160,7 @@ func intersect(lists []postings, span Span, limit int) (common []int64, rest Spa
 	for i, list := range lists {
 		seqs, err := list(span, limit)
 		if err != nil || len(seqs) == 0 {
-			return nil, rest, err
+			return nil, Span{}, err
 		}
 		// Below the end of a full list nothing is known yet, and above its start nothing can match.
 		if len(seqs) == limit {
@@ -106,6 +181,13 @@ func intersect(lists []postings, span Span, limit int) (common []int64, rest Spa
 // Search calls yield with the queue's matching tasks in a span, newest first, until it returns
 // false. About want of them are expected to be taken.
 func (v View) Search(filter *orbit.TaskFilter, span Span, want int, yield func(*queue.Task) bool) error {
+	var now int64
+	if filter.InReviewFor != 0 {
+		var err error
+		if now, err = v.Now(); err != nil {
+			return err
+		}
+	}
 	lists := v.filterPostings(filter)
 	for limit := want; span.From < span.Before; limit = min(2*limit, 4*orbit.MaxBatchItems) {
 		seqs, rest, err := intersect(lists, span, limit)
@@ -119,7 +201,7 @@ func (v View) Search(filter *orbit.TaskFilter, span Span, want int, yield func(*
 				return err
 			}
 			for i := range tasks {
-				if tasks[i].Matches(filter) && !yield(&tasks[i]) {
+				if tasks[i].Matches(filter, now) && !yield(&tasks[i]) {
 					return nil
 				}
 			}

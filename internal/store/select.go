@@ -92,7 +92,9 @@ func readIn[R any, V scalar](tx *Tx, t *table[R], w walk, column string, values 
 		if err != nil {
 			return nil, err
 		}
-		found = append(found, rows...)
+		if found = append(found, rows...); w.limit > 0 && len(found) >= w.limit {
+			return found[:w.limit], nil
+		}
 	}
 	return found, nil
 }
@@ -106,6 +108,12 @@ func (tx *Tx) numbers(s *shape, column string, w walk) ([]int64, error) {
 		return nil
 	})
 	return found, err
+}
+
+// count returns how many rows a walk has.
+func (tx *Tx) count(s *shape, w walk) (int64, error) {
+	where, args := joinConditions(tx.scoped(s, w.where))
+	return tx.number(statement{"SELECT COUNT(*) FROM " + tx.dialect.useIndex(s, s.index(w.index)) + where, args})
 }
 
 // number returns the one number that a statement selects, or 0 if it selects no row.
@@ -152,8 +160,12 @@ func snapshot[T any](ctx context.Context, s *Store, read func(*Tx) (T, error)) (
 }
 
 // glance runs one read, which needs no transaction.
-func glance[T any](ctx context.Context, s *Store, read func(*Tx) (T, error)) (result T, err error) {
-	tx, err := s.begin(ctx, forReading, "")
+func glance[T any](ctx context.Context, s *Store, read func(*Tx) (T, error)) (T, error) {
+	return glanceFor(ctx, s, forReading, read)
+}
+
+func glanceFor[T any](ctx context.Context, s *Store, p purpose, read func(*Tx) (T, error)) (result T, err error) {
+	tx, err := s.begin(ctx, p, "")
 	if err != nil {
 		return result, err
 	}

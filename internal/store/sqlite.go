@@ -19,7 +19,7 @@ import (
 type sqLite struct {
 	pool *sql.DB
 	// idle holds the sessions that are not in use, opened or not. There is one for writing.
-	idle [3]chan *sqliteSession
+	idle [purposes]chan *sqliteSession
 }
 
 var sqliteSyntax = syntax{
@@ -27,6 +27,7 @@ var sqliteSyntax = syntax{
 	beginSnapshot: "BEGIN",
 	now:           "orbit_now()",
 	lockRow:       "SELECT %s, orbit_now() FROM %s WHERE %s",
+	readOnly:      "0",
 	lockSchema:    "SELECT 1",
 	countTables:   "SELECT COUNT(*) FROM sqlite_schema WHERE name = '%s'",
 	maxList:       64,
@@ -62,7 +63,10 @@ func OpenFile(path string) (*Store, error) {
 		return nil, err
 	}
 	d := &sqLite{pool: pool}
-	for p, size := range [...]int{forWriting: 1, forReading: maxReaders, forMaintenance: 2} {
+	for p, size := range poolSizes {
+		if purpose(p) == forWriting {
+			size = 1
+		}
 		d.idle[p] = make(chan *sqliteSession, size)
 		for range size {
 			d.idle[p] <- &sqliteSession{home: d.idle[p]}
@@ -70,6 +74,8 @@ func OpenFile(path string) (*Store, error) {
 	}
 	return &Store{d}, nil
 }
+
+func (*sqLite) reset() {}
 
 func (d *sqLite) close() {
 	for _, idle := range d.idle {

@@ -68,11 +68,13 @@ type Tx struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
 	queue   int64
+	// app is the queue's app, once its lock is held.
+	app *App
 	// broken is set when the connection's state is in doubt.
 	broken bool
 }
 
-var timeLimits = map[purpose]time.Duration{forWriting: workLimit, forReading: readLimit, forMaintenance: 24 * time.Hour}
+var timeLimits = map[purpose]time.Duration{forWriting: workLimit, forReading: readLimit, forMaintenance: 24 * time.Hour, forPolling: readLimit}
 
 func (s *Store) begin(ctx context.Context, p purpose, begin string) (*Tx, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeLimits[p])
@@ -81,6 +83,8 @@ func (s *Store) begin(ctx context.Context, p purpose, begin string) (*Tx, error)
 		cancel()
 		if s.dialect.misconfigured(err) {
 			err = fmt.Errorf("%w: %w", ErrUnusable, err)
+		} else if s.dialect.contended(err) {
+			err = fmt.Errorf("%w: %w", ErrContended, err)
 		}
 		return nil, err
 	}
@@ -158,3 +162,6 @@ func (s *Store) transact(ctx context.Context, change func(*Tx) error) error {
 
 // Now reads the database's clock, in microseconds.
 func (tx *Tx) Now() (int64, error) { return tx.number(plain("SELECT " + tx.dialect.syntax().now)) }
+
+// Now reads the database's clock, in microseconds.
+func (s *Store) Now(ctx context.Context) (int64, error) { return glance(ctx, s, (*Tx).Now) }

@@ -37,8 +37,6 @@ var acks = declare(shape{
 	flags("skipped", "1 if an operator gave it up.", func(r *queue.Ack) *bool { return &r.Skipped }),
 )
 
-var eventHeads = events.without("body")
-
 // Subscriptions implements queue.Source.
 func (tx *Tx) Subscriptions() ([]*queue.Subscription, error) { return subscriptions.read(tx, walk{}) }
 
@@ -57,18 +55,14 @@ func (tx *Tx) EventHeadsAt(seqs []int64) ([]*queue.Event, error) {
 	return readIn(tx, eventHeads, walk{}, "seq", seqs)
 }
 
-func after(seq int64, limit int) walk {
-	return walk{where: []condition{compare("seq", ">", seq)}, limit: limit}
-}
-
 // EventsAfter implements queue.Source.
 func (tx *Tx) EventsAfter(seq int64, limit int) ([]*queue.Event, error) {
-	return events.read(tx, after(seq, limit))
+	return events.read(tx, walk{where: []condition{compare("seq", ">", seq)}, limit: limit})
 }
 
 // EventHeads implements queue.Source.
-func (tx *Tx) EventHeads(seq int64, limit int) ([]*queue.Event, error) {
-	return eventHeads.read(tx, after(seq, limit))
+func (tx *Tx) EventHeads(after, through int64, limit int) ([]*queue.Event, error) {
+	return eventHeads.read(tx, walk{where: []condition{compare("seq", ">", after), compare("seq", "<=", through)}, limit: limit})
 }
 
 // Webhook names a subscription that pushes.

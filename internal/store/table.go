@@ -90,10 +90,10 @@ func declare[R any](s shape, columns ...column[R]) *table[R] {
 	return t
 }
 
-// without returns the table for reading all but one column.
-func (t *table[R]) without(name string) *table[R] {
-	part := &table[R]{shape: t.shape, columns: slices.DeleteFunc(slices.Clone(t.columns), func(c column[R]) bool { return c.name == name })}
-	part.selected = strings.Join(slices.DeleteFunc(strings.Split(t.selected, ", "), func(other string) bool { return other == name }), ", ")
+// without returns the table for reading all but the named columns.
+func (t *table[R]) without(names ...string) *table[R] {
+	part := &table[R]{shape: t.shape, columns: slices.DeleteFunc(slices.Clone(t.columns), func(c column[R]) bool { return slices.Contains(names, c.name) })}
+	part.selected = strings.Join(slices.DeleteFunc(strings.Split(t.selected, ", "), func(other string) bool { return slices.Contains(names, other) }), ", ")
 	return part
 }
 

@@ -9,29 +9,41 @@ import (
 	"github.com/orbit-tasks/orbit/internal/queue"
 )
 
-// Lock starts a transaction that holds a queue's lock, creating the queue if need be. It returns
-// the queue's header and the database's time once the lock was had.
-func (s *Store) Lock(ctx context.Context, ref queue.Ref) (tx *Tx, header *queue.Header, now int64, err error) {
+// Locked is what a transaction learns as it takes a queue's lock.
+type Locked struct {
+	*queue.Header
+	// Now is the database's time once the lock was had.
+	Now int64
+	// Metered says that the queue's app has a quota.
+	Metered bool
+}
+
+var lockedColumns = queues.selected + ", COALESCE((SELECT metered FROM orbit_apps WHERE orbit_apps.name = orbit_queues.app), 0) AS metered"
+
+// Lock starts a transaction that holds a queue's lock, creating the queue if need be.
+func (s *Store) Lock(ctx context.Context, ref queue.Ref) (*Tx, Locked, error) {
 	syntax := s.dialect.syntax()
-	lock := statement{fmt.Sprintf(syntax.lockRow, queues.selected, queues.name, "id = ?"), []any{ref.ID}}
+	lock := statement{fmt.Sprintf(syntax.lockRow, lockedColumns, queues.name, "id = ?"), []any{ref.ID}}
 	for {
-		if tx, err = s.begin(ctx, forWriting, syntax.beginWrite); err != nil {
-			return nil, nil, 0, err
+		tx, err := s.begin(ctx, forWriting, syntax.beginWrite)
+		if err != nil {
+			return nil, Locked{}, err
 		}
 		tx.queue = ref.ID
-		found, err := queues.scan(tx, lock, &now)
+		var metered, now int64
+		found, err := queues.scan(tx, lock, &metered, &now)
 		if err == nil && len(found) == 1 && found[0].Ref == ref {
-			return tx, found[0], now, nil
+			return tx, Locked{found[0], now, metered != 0}, nil
 		}
 		tx.Rollback()
 		if len(found) == 1 && err == nil {
-			return nil, nil, 0, orbit.CodeInvalid.Errorf("queue name %q has the same hash as another; choose a different one", ref.Name)
+			err = orbit.CodeInvalid.Errorf("queue name %q has the same hash as another; choose a different one", ref.Name)
 		}
 		if err == nil {
 			err = s.createQueue(ctx, ref)
 		}
 		if err != nil {
-			return nil, nil, 0, err
+			return nil, Locked{}, err
 		}
 	}
 }
@@ -56,70 +68,15 @@ func (tx *Tx) Commit(changes *queue.Changes) error {
 	entries.write(tx, &changes.Entries)
 	subscriptions.write(tx, &changes.Subscriptions)
 	acks.write(tx, &changes.Acks)
+	edges.write(tx, &changes.Edges)
+	groups.write(tx, &changes.Groups)
+	schedules.write(tx, &changes.Schedules)
+	ticks.write(tx, &changes.Ticks)
+	forwards.write(tx, &changes.Forwards)
+	if changes.Account != nil {
+		tx.app.Submits = changes.Account.Submits
+		apps.insert(tx, replaceOnConflict, tx.app)
+	}
 	queues.insert(tx, replaceOnConflict, changes.Header)
 	return tx.commit()
-}
-
-// Specs implements queue.Source.
-func (tx *Tx) Specs(seqs []int64) ([]*queue.Spec, error) {
-	return readIn(tx, specs, walk{}, "seq", seqs)
-}
-
-// SpecsByKey implements queue.Source.
-func (tx *Tx) SpecsByKey(keys []string) ([]*queue.Spec, error) {
-	return readIn(tx, specs, walk{index: "by_key"}, "idempotency_key", keys)
-}
-
-// Items implements queue.Source.
-func (tx *Tx) Items(track int64, seqs []int64) ([]*queue.Item, error) {
-	return readIn(tx, items, walk{where: []condition{equal("track", track)}}, "seq", seqs)
-}
-
-// ItemRange implements queue.Source.
-func (tx *Tx) ItemRange(track, from, through int64, limit int) ([]*queue.Item, error) {
-	return items.read(tx, walk{limit: limit, where: []condition{equal("track", track), compare("seq", ">=", from), compare("seq", "<=", through)}})
-}
-
-// Lane implements queue.Source.
-func (tx *Tx) Lane(track int64, lane queue.LaneID, from queue.Position, limit int) ([]*queue.Item, error) {
-	return items.read(tx, walk{index: "by_lane", limit: limit, where: []condition{
-		equal("lane", int64(lane)), equal("track", track), tx.dialect.atOrAfter("lane_rank", "seq", from.Rank, from.Seq),
-	}})
-}
-
-// Lines implements queue.Source.
-func (tx *Tx) Lines(track int64, keys []string) ([]*queue.Line, error) {
-	return readIn(tx, lines, walk{where: []condition{equal("track", track)}}, "serial_key", keys)
-}
-
-// KeyStates implements queue.Source.
-func (tx *Tx) KeyStates(keys []string) ([]*queue.KeyState, error) {
-	return readIn(tx, keyStates, walk{}, "serial_key", keys)
-}
-
-// KeyStatesBetween returns up to limit key states in order, from one key up to but not including another.
-func (tx *Tx) KeyStatesBetween(from, before string, limit int) ([]*queue.KeyState, error) {
-	return keyStates.read(tx, walk{limit: limit, where: []condition{compare("serial_key", ">=", from), compare("serial_key", "<", before)}})
-}
-
-// Progress implements queue.Source.
-func (tx *Tx) Progress(seqs []int64) ([]*queue.Progress, error) {
-	return readIn(tx, progress, walk{}, "seq", seqs)
-}
-
-var endedStates = vectorOf([]string{string(orbit.StateCancelled), string(orbit.StateFailed), string(orbit.StateSucceeded)})
-
-// Endings implements queue.Source.
-func (tx *Tx) Endings(seqs []int64) ([]*queue.Event, error) {
-	return readIn(tx, events, walk{index: "by_ending", where: []condition{tx.dialect.in("ending", endedStates)}}, "task_seq", seqs)
-}
-
-// Entries implements queue.Source.
-func (tx *Tx) Entries(ats []int64) ([]*queue.Entry, error) {
-	return readIn(tx, entries, walk{}, "tick", ats)
-}
-
-// History implements queue.Source.
-func (tx *Tx) History(seq int64, limit int) ([]*queue.Entry, error) {
-	return entries.read(tx, walk{index: "by_task", where: []condition{equal("task_seq", seq)}, descending: true, limit: limit})
 }

@@ -7,18 +7,12 @@ import (
 	"github.com/orbit-tasks/orbit/internal/rest"
 )
 
-func (a *API) accessRoutes() {
+func (a *API) credentialRoutes() {
 	rest.Handle(a.Mux, rest.Route{Pattern: "GET /v1/whoami", Summary: "Describe the token"},
 		func(c *call, _ rest.None) (orbit.Credential, error) {
 			credential := c.Who.Credential
 			credential.Cluster = a.service.Cluster
 			return credential, nil
-		})
-	rest.Handle(a.Mux, rest.Route{Pattern: "GET /v1/apps", Summary: "List apps", Scope: orbit.ScopeRead},
-		func(c *call, _ rest.None) (*orbit.AppList, error) { return a.service.Apps(c.Context(), c.Who) })
-	rest.Handle(a.Mux, rest.Route{Pattern: "PUT /v1/apps/{app}", Summary: "Make or change an app", Scope: orbit.ScopeManage},
-		func(c *call, update orbit.AppUpdate) (*orbit.App, error) {
-			return a.service.PutApp(c.Context(), c.Who, c.PathValue("app"), update)
 		})
 	rest.Handle(a.Mux, rest.Route{Pattern: "GET /v1/apps/{app}/credentials", Summary: "List credentials", Scope: orbit.ScopeManage},
 		func(c *call, _ rest.None) (*orbit.CredentialList, error) {

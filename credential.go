@@ -21,23 +21,6 @@ const (
 // Scopes lists every scope.
 func Scopes() []Scope { return []Scope{ScopeSubmit, ScopeRead, ScopeWork, ScopeConsume, ScopeManage} }
 
-// DefaultApp is the app that the admin token acts on unless it names another.
-const DefaultApp = "default"
-
-// App owns queues and credentials.
-type App struct {
-	Name      string    `json:"name"`
-	CreatedAt time.Time `json:"created_at"`
-}
-
-// AppUpdate changes the settings of an app that are not nil.
-type AppUpdate struct{}
-
-// AppList is the apps that a token reaches, by name.
-type AppList struct {
-	Apps []App `json:"apps"`
-}
-
 // CredentialRequest asks for a new credential.
 type CredentialRequest struct {
 	Name   string   `json:"name"`
@@ -62,21 +45,9 @@ type CredentialList struct {
 	Credentials []Credential `json:"credentials"`
 }
 
-func appPath(app, rest string) string { return "/v1/apps/" + url.PathEscape(app) + rest }
-
 // Whoami returns the credential of the client's token.
 func (c *Client) Whoami(ctx context.Context) (*Credential, error) {
 	return send[Credential](ctx, c, get("/v1/whoami", nil))
-}
-
-// Apps lists every app for the admin token, and its own app for any other.
-func (c *Client) Apps(ctx context.Context) (*AppList, error) {
-	return send[AppList](ctx, c, get("/v1/apps", nil))
-}
-
-// PutApp makes or changes an app. It needs the admin token.
-func (c *Client) PutApp(ctx context.Context, name string, update AppUpdate) (*App, error) {
-	return send[App](ctx, c, put(appPath(name, ""), update))
 }
 
 // CreateCredential makes a credential, and returns it with its token.

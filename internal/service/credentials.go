@@ -10,42 +10,8 @@ import (
 	"github.com/orbit-tasks/orbit/internal/store"
 )
 
-func describeApp(app *store.App) orbit.App {
-	return orbit.App{Name: app.Name, CreatedAt: queue.Time(app.CreatedAt)}
-}
-
-// Apps lists the apps that the caller reaches.
-func (s *Service) Apps(ctx context.Context, who *auth.Caller) (*orbit.AppList, error) {
-	if err := who.Holds(orbit.ScopeRead); err != nil {
-		return nil, err
-	}
-	apps, err := s.Store.Apps(ctx)
-	list := &orbit.AppList{}
-	for _, app := range apps {
-		if who.Admin || who.App == app.Name {
-			list.Apps = append(list.Apps, describeApp(app))
-		}
-	}
-	return list, err
-}
-
-// PutApp makes an app unless it exists.
-func (s *Service) PutApp(ctx context.Context, who *auth.Caller, name string, _ orbit.AppUpdate) (*orbit.App, error) {
-	if !who.Admin {
-		return nil, orbit.CodeForbidden.Errorf("only the admin token makes and changes apps")
-	}
-	if err := queue.CheckName("app", name); err != nil {
-		return nil, err
-	}
-	app, err := s.Store.EnsureApp(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	return new(describeApp(app)), nil
-}
-
 func (s *Service) manageApp(ctx context.Context, who *auth.Caller, app string) error {
-	if err := who.MayManage(app); err != nil {
+	if err := who.MayInApp(orbit.ScopeManage, app); err != nil {
 		return err
 	}
 	return auth.RequireApp(ctx, s.Store, app)

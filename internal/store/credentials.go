@@ -6,17 +6,6 @@ import (
 	"github.com/orbit-tasks/orbit"
 )
 
-// App is a row of orbit_apps.
-type App struct {
-	Name      string
-	CreatedAt int64
-}
-
-var apps = declare(shape{name: "orbit_apps", keyLength: 1, comment: "Apps own queues and credentials, and cannot see each other."},
-	text("name", nameKind, "The app's name.", func(r *App) *string { return &r.Name }),
-	number("created_at", "When it was made, in microseconds since 1970.", func(r *App) *int64 { return &r.CreatedAt }),
-)
-
 // Credential is a row of orbit_credentials.
 type Credential struct {
 	// App is empty for the admin token.
@@ -38,34 +27,6 @@ var credentials = declare(shape{
 	document("queues", "The queues that it reaches, as a JSON array; empty for all.", func(r *Credential) *[]string { return &r.Queues }, nil),
 	number("created_at", "When it was made, in microseconds since 1970.", func(r *Credential) *int64 { return &r.CreatedAt }),
 )
-
-// EnsureApp makes an app unless it exists, and returns it.
-func (s *Store) EnsureApp(ctx context.Context, name string) (app *App, err error) {
-	err = s.transact(ctx, func(tx *Tx) error {
-		now, err := tx.Now()
-		if err != nil {
-			return err
-		}
-		apps.insert(tx, skipOnConflict, &App{Name: name, CreatedAt: now})
-		app, err = tx.app(name)
-		return err
-	})
-	return app, err
-}
-
-func (tx *Tx) app(name string) (*App, error) {
-	return apps.first(tx, walk{where: []condition{equal("name", name)}})
-}
-
-// App returns an app, or nil.
-func (s *Store) App(ctx context.Context, name string) (*App, error) {
-	return glance(ctx, s, func(tx *Tx) (*App, error) { return tx.app(name) })
-}
-
-// Apps returns every app, by name.
-func (s *Store) Apps(ctx context.Context) ([]*App, error) {
-	return glance(ctx, s, func(tx *Tx) ([]*App, error) { return apps.read(tx, walk{}) })
-}
 
 // AddCredential stores a credential unless its name is taken, and returns the one that has the name.
 func (s *Store) AddCredential(ctx context.Context, credential Credential) (stored *Credential, err error) {

@@ -1,0 +1,105 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"reflect"
+	"slices"
+
+	"github.com/orbit-tasks/orbit"
+	"github.com/orbit-tasks/orbit/internal/auth"
+	"github.com/orbit-tasks/orbit/internal/engine"
+	"github.com/orbit-tasks/orbit/internal/queue"
+)
+
+// bulkStep is how many actions share a commit. Each may read its task's history, so more would hold the queue up.
+const bulkStep = 200
+
+func checkBulk(bulk *orbit.BulkRequest) error {
+	switch {
+	case bulk.Action != orbit.VerbCancel && bulk.Action != orbit.VerbRetry && bulk.Action != orbit.VerbResolve:
+		return orbit.CodeInvalid.Errorf(`action is %.40q; it must be "cancel", "retry" or "resolve"`, bulk.Action)
+	case bulk.Filter != nil && len(bulk.Tasks) > 0:
+		return orbit.CodeInvalid.Errorf("filter and tasks are both given; keep one")
+	case bulk.Filter != nil:
+		if bulk.Filter.Labels = nilIfNone(bulk.Filter.Labels); reflect.ValueOf(*bulk.Filter).IsZero() {
+			return orbit.CodeInvalid.Errorf("the filter is empty, so it would match every task; give at least a queue or a state")
+		}
+		if _, err := queue.NewManual(queue.Kind(bulk.Action), 0, bulkResolution(bulk, orbit.BulkItem{}), queue.Author{}); err != nil {
+			return err
+		}
+	case len(bulk.Tasks) == 0:
+		return orbit.CodeInvalid.Errorf("give filter or tasks")
+	}
+	if err := queue.CheckCount("tasks", len(bulk.Tasks)); err != nil {
+		return err
+	}
+	return nil
+}
+
+func bulkResolution(bulk *orbit.BulkRequest, item orbit.BulkItem) orbit.Resolution {
+	return orbit.Resolution{
+		Outcome: cmp.Or(item.Outcome, bulk.Outcome), Success: item.Success,
+		Action: orbit.Action{Reason: cmp.Or(item.Reason, bulk.Reason), Version: item.Version, RequestID: bulk.RequestID},
+	}
+}
+
+// Bulk cancels, retries or resolves a list of tasks, or one page of those that match a filter.
+func (s *Service) Bulk(ctx context.Context, who *auth.Caller, bulk orbit.BulkRequest) (*orbit.BulkPage, error) {
+	if err := cmp.Or(who.Holds(orbit.ScopeManage), checkBulk(&bulk)); err != nil {
+		return nil, err
+	}
+	page := &orbit.BulkPage{}
+	if bulk.Filter != nil && bulk.DryRun {
+		total, err := s.CountTasks(ctx, who, *bulk.Filter)
+		if err != nil {
+			return nil, err
+		}
+		return &orbit.BulkPage{Count: total.Count}, nil
+	}
+	if bulk.Filter != nil {
+		listed, err := s.Tasks(ctx, who, orbit.TaskQuery{TaskFilter: *bulk.Filter, Page: orbit.Page{Limit: orbit.MaxBatchItems, Cursor: bulk.Cursor}})
+		if err != nil {
+			return nil, err
+		}
+		// The version keeps the action off a task that has stopped matching since.
+		for i := range listed.Tasks {
+			bulk.Tasks = append(bulk.Tasks, orbit.BulkItem{ID: listed.Tasks[i].ID, Version: listed.Tasks[i].Version})
+		}
+		page.NextCursor = listed.NextCursor
+	}
+	page.Results = make([]orbit.BulkResult, len(bulk.Tasks))
+	manuals, byQueue := make([]*queue.Manual, len(bulk.Tasks)), map[queue.Ref]queue.Commands{}
+	for i, item := range bulk.Tasks {
+		ref, manual, err := s.newManual(ctx, who, queue.Kind(bulk.Action), item.ID, bulkResolution(&bulk, item))
+		if page.Results[i].ID = item.ID; err != nil {
+			page.Results[i].Error = engine.Explain(err)
+			continue
+		}
+		manual.Brief, manual.DryRun = true, bulk.DryRun
+		manuals[i], byQueue[ref] = manual, append(byQueue[ref], manual)
+	}
+	for ref, commands := range byQueue {
+		// Oldest first, so that retried tasks rejoin their keys' lines in order, and parents come before their dependants.
+		if bulk.Filter != nil && bulk.Action != orbit.VerbCancel {
+			slices.Reverse(commands)
+		}
+		for step := range slices.Chunk(commands, bulkStep) {
+			if err := s.Engine.Do(ctx, ref, step); err != nil {
+				return nil, orbit.CodeOutcomeUnknown.Errorf("some tasks may have been acted on; repeat the call with the same request_id (%v)", err)
+			}
+		}
+	}
+	for i, manual := range manuals {
+		if result := &page.Results[i]; manual != nil && manual.Task.Spec != nil {
+			result.State, result.Version = manual.Task.State(), manual.Task.Item.Version
+		}
+		if manual == nil {
+			continue
+		}
+		if page.Results[i].Error = manual.Err; manual.Err == nil {
+			page.Count++
+		}
+	}
+	return page, nil
+}
