@@ -5,6 +5,8 @@ import (
 	"crypto/rand"
 	"iter"
 	"time"
+
+	"github.com/orbit-tasks/orbit/internal/jsonx"
 )
 
 // Verb is a manual action.
@@ -91,7 +93,10 @@ func (c *Client) Bulk(ctx context.Context, bulk BulkRequest) iter.Seq2[*BulkPage
 	}
 	return func(yield func(*BulkPage, error) bool) {
 		for call, rest := bulk, bulk.Tasks; ; {
-			count := fitting(rest, func(item BulkItem) int { return len(item.Result) + len(item.KeyState) + len(item.Reason) })
+			count := fitting(rest, func(item BulkItem) int {
+				data, _ := jsonx.Encode(item) // Sending it reports an error.
+				return len(data)
+			})
 			call.Tasks, rest = rest[:count], rest[count:]
 			page, err := send[BulkPage](ctx, c, post("/v1/tasks/bulk", call))
 			if !yield(page, err) || err != nil {

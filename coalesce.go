@@ -17,6 +17,8 @@ type coalescer struct {
 
 type submission struct {
 	item []byte
+	// weight is its share of a request.
+	weight int
 	done chan struct{}
 	task *Task
 	err  error
@@ -30,11 +32,11 @@ type flight struct {
 	abandon context.CancelFunc
 }
 
-func (c *coalescer) submit(ctx context.Context, q *Queue, item []byte) (*Task, error) {
+func (c *coalescer) submit(ctx context.Context, q *Queue, item []byte, weight int) (*Task, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	s := &submission{item: item, done: make(chan struct{})}
+	s := &submission{item: item, weight: weight, done: make(chan struct{})}
 	c.mu.Lock()
 	if c.waiting = append(c.waiting, s); !c.sending {
 		c.sending = true
@@ -73,7 +75,7 @@ func (c *coalescer) sendNext(q *Queue) bool {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	c.mu.Lock()
-	count := fitting(c.waiting, func(s *submission) int { return len(s.item) })
+	count := fitting(c.waiting, func(s *submission) int { return s.weight })
 	batch, items, shared := c.waiting[:count:count], make([][]byte, count), &flight{count, cancel}
 	c.waiting, c.sending = slices.Clone(c.waiting[count:]), count > 0
 	for i, s := range batch {

@@ -66,7 +66,7 @@ func (q *Queue) SubmitTask(ctx context.Context, request TaskRequest) (*Task, err
 	if err != nil {
 		return nil, err
 	}
-	task, err := q.submits.submit(ctx, q, item)
+	task, err := q.submits.submit(ctx, q, item, weight(&request, item))
 	if err != nil {
 		return nil, withKeys(ctx, err, func(unknown *Error) {
 			unknown.IdempotencyKey, unknown.IdempotencyKeys = request.IdempotencyKey, nil
@@ -119,11 +119,11 @@ func (q *Queue) submitBatch(ctx context.Context, requests []TaskRequest, whole b
 	requests = slices.Clone(requests)
 	results := make([]SubmitResult, len(requests))
 	var items [][]byte
-	var places []int
+	var places, weights []int
 	for i := range requests {
 		item, err := q.encodeTask(ctx, &requests[i])
 		if results[i].Error, _ = errors.AsType[*Error](err); err == nil {
-			items, places = append(items, item), append(places, i)
+			items, places, weights = append(items, item), append(places, i), append(weights, weight(&requests[i], item))
 		} else if whole {
 			return nil, results[i].Error.Within(fmt.Sprintf("tasks[%d]", i))
 		}
@@ -131,7 +131,7 @@ func (q *Queue) submitBatch(ctx context.Context, requests []TaskRequest, whole b
 	for sent := 0; sent < len(items); {
 		count := len(items)
 		if !whole {
-			count = fitting(items[sent:], func(item []byte) int { return len(item) })
+			count = fitting(weights[sent:], func(weight int) int { return weight })
 		}
 		answers, err := q.sendBatch(ctx, items[sent:sent+count], whole)
 		if err != nil {
@@ -153,6 +153,11 @@ func (q *Queue) submitBatch(ctx context.Context, requests []TaskRequest, whole b
 		sent += count
 	}
 	return results, nil
+}
+
+// weight is the bytes of an encoded task, with each dependency counted as its share of a full request.
+func weight(request *TaskRequest, item []byte) int {
+	return len(item) + len(request.After)*(maxItemBytes/MaxDependencies)
 }
 
 // fitting is how many of the first items go into one request: at least one.

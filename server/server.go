@@ -97,6 +97,8 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	s.service.Webhooks = webhook.New(db, s.service.Engine, guard)
 	s.background.Go(func() { s.service.Webhooks.Run(s.service.Serving) })
 	s.api = api.New(s.service, config.Logger)
+	s.mountMetrics()
+	s.mountConsole(&config)
 	s.listener.Serve(s.api)
 	return s, nil
 }

@@ -140,11 +140,21 @@ func (s *State) admitAll(drafts []*Draft, quota admission) []Submitted {
 	order, cyclic := dependencyOrder(drafts)
 	// absorbed holds the tasks that stand in for drafts with the same unique key.
 	absorbed := map[string]int64{}
+	// Once a quota has refused one, it refuses the rest: a smaller task must not pass it in a key's line.
+	var full *orbit.Error
 	for _, i := range order {
-		if cyclic[i] && s.byKey.get(drafts[i].IdempotencyKey) == nil {
+		switch isNew := s.byKey.get(drafts[i].IdempotencyKey) == nil; {
+		case isNew && cyclic[i]:
 			results[i].Err = cycle()
-		} else if results[i] = s.admit(drafts[i], absorbed, quota); results[i].Duplicate {
+		case isNew && full != nil:
+			results[i].Err = full
+		default:
+			results[i] = s.admit(drafts[i], absorbed, quota)
+		}
+		if results[i].Duplicate {
 			absorbed[drafts[i].IdempotencyKey] = results[i].seq
+		} else if err := results[i].Err; err != nil && err.Code == orbit.CodeQuotaExceeded {
+			full = err
 		}
 	}
 	return results

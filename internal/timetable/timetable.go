@@ -109,6 +109,10 @@ func (c *calendar) Next(after time.Time) time.Time {
 	for within := after; ; {
 		offset := c.offset(within)
 		start, end := within.In(c.zone).ZoneBounds()
+		if !end.IsZero() && !end.After(within) {
+			// Past a zone's last listed change, Go ends a period after 365 days, also in a leap year.
+			end = end.Add(24 * time.Hour)
+		}
 		wall := c.spec.Next(after.UTC().Add(offset))
 		if wall.IsZero() {
 			return wall
