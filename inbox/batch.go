@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
+	"sync/atomic"
 
 	"github.com/orbit-tasks/orbit"
 	"github.com/orbit-tasks/orbit/internal/userdb"
@@ -48,6 +49,28 @@ func together(apply BatchFunc) effect {
 			events[i] = e.event
 		}
 		return recovering(func() error { return apply(ctx, tx, events) })
+	}
+}
+
+// provenFirst gives the user's code one event to a transaction until it has left one open. Code that
+// commits, out of habit, would otherwise commit the records of events that it has not yet seen.
+func provenFirst(apply effect) effect {
+	var proven atomic.Bool
+	return func(ctx context.Context, tx *sql.Tx, entries []*entry) error {
+		switch {
+		case proven.Load():
+			return apply(ctx, tx, entries)
+		case len(entries) > 1:
+			return errors.New("the batch must be split")
+		}
+		if err := apply(ctx, tx, entries); err != nil {
+			return err
+		}
+		if _, err := tx.ExecContext(ctx, "SELECT 1"); err != nil {
+			return fmt.Errorf("%w: %w", errEnded, err)
+		}
+		proven.Store(true)
+		return nil
 	}
 }
 

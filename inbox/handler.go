@@ -20,13 +20,13 @@ import (
 // waits and a crowd needs few commits. One that fails does not fail the others. The consumer's
 // [orbit.Concurrency] bounds how many share; for speed, raise it to some hundreds.
 func (b *Inbox) Handler(apply Func) orbit.EventHandler {
-	return (&gatherer{inbox: b, apply: oneByOne(apply), limit: 1}).handle
+	return (&gatherer{inbox: b, apply: provenFirst(oneByOne(apply)), limit: b.maxBatch}).handle
 }
 
 // BatchHandler is [Inbox.Handler] for code that applies many events with one statement.
 // After an error, apply is called with smaller batches until the event that causes it is alone.
 func (b *Inbox) BatchHandler(apply BatchFunc) orbit.EventHandler {
-	return (&gatherer{inbox: b, apply: together(apply), limit: 1}).handle
+	return (&gatherer{inbox: b, apply: provenFirst(together(apply)), limit: b.maxBatch}).handle
 }
 
 // stallLimit is how long a batch may take before the next one starts beside it.
@@ -41,11 +41,8 @@ type gatherer struct {
 	mu      sync.Mutex
 	waiting []*call
 	running bool
-	// limit bounds the next batch. It starts at 1, so that code which wrongly commits harms no other
-	// event, and shrinks when batches collide with those of other processes.
+	// limit bounds the next batch. It shrinks when batches collide with those of other processes.
 	limit int
-	// collided makes limit grow slowly.
-	collided bool
 }
 
 type call struct {
@@ -134,13 +131,9 @@ func (g *gatherer) run(calls []*call) {
 
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	switch {
-	case contended:
-		g.limit, g.collided = max(len(batch)/4, 1), true
-	case len(batch) < g.limit || !slices.ContainsFunc(batch, func(e *entry) bool { return e.result.Outcome == Applied }):
-	case g.collided:
+	if contended {
+		g.limit = max(len(batch)/4, 1)
+	} else if len(batch) >= g.limit {
 		g.limit = min(g.limit+1, g.inbox.maxBatch)
-	default:
-		g.limit = g.inbox.maxBatch
 	}
 }
