@@ -17,10 +17,13 @@ func completeValues(command *cobra.Command, connection *cli.Connection) {
 		return queueNames(command, connection), cobra.ShellCompDirectiveNoFileComp
 	}
 	for flag, complete := range map[string]cobra.CompletionFunc{
-		"queue":   queues,
-		"state":   oneOf(orbit.States()...),
-		"outcome": oneOf(orbit.OutcomeSucceeded, orbit.OutcomeFailed, orbit.OutcomeRetry),
-		"on-lost": oneOf(orbit.LostRetry, orbit.LostReview),
+		"queue":       queues,
+		"state":       oneOf(orbit.States()...),
+		"waiting-for": oneOf(orbit.Obstacles()...),
+		"overlap":     oneOf(orbit.OverlapAllow, orbit.OverlapSkip, orbit.OverlapQueue, orbit.OverlapReplace),
+		"missed":      oneOf(orbit.MissedSkip, orbit.MissedOnce, orbit.MissedAll),
+		"outcome":     oneOf(orbit.OutcomeSucceeded, orbit.OutcomeFailed, orbit.OutcomeRetry),
+		"on-lost":     oneOf(orbit.LostRetry, orbit.LostReview),
 	} {
 		_ = command.RegisterFlagCompletionFunc(flag, complete) // Not every command has every flag.
 	}

@@ -6,10 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
-	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -40,17 +38,14 @@ func (p *program) run(ctx context.Context, job *orbit.Job[json.RawMessage]) (jso
 	}
 	stdout, stderr := &tail{limit: orbit.MaxValueBytes}, &tail{limit: errorTailBytes}
 	command.Stdout, command.Stderr, command.WaitDelay = stdout, stderr, killDelay
-	var stateFile string
-	if job.Task.SerialKey != "" {
-		var err error
-		if stateFile, err = writeKeyState(job.Attempt); err != nil {
-			return nil, err
-		}
-		defer func() { _ = os.Remove(stateFile) }()
+	files, err := writeTaskFiles(ctx, job.Attempt)
+	defer files.remove()
+	if err != nil {
+		return nil, err
 	}
-	command.Env = append(os.Environ(), taskEnvironment(job.Attempt, stateFile)...)
+	command.Env = append(os.Environ(), taskEnvironment(job.Attempt, files)...)
 
-	err := runWithChildren(ctx, command)
+	err = runWithChildren(ctx, command)
 	if command.ProcessState == nil {
 		return nil, err
 	}
@@ -58,8 +53,8 @@ func (p *program) run(ctx context.Context, job *orbit.Job[json.RawMessage]) (jso
 		return nil, programFailure(ctx, command.ProcessState, stderr)
 	}
 	result, err := p.result(stdout)
-	if err == nil && stateFile != "" {
-		err = readKeyState(job.Attempt, stateFile)
+	if err == nil && files.state != "" {
+		err = readKeyState(job.Attempt, files.state)
 	}
 	if err != nil {
 		// The work is done, so another attempt would repeat it and "failed" would be untrue.
@@ -100,67 +95,6 @@ func checkedJSON(what string, data []byte) (json.RawMessage, error) {
 		return nil, fmt.Errorf("%s is not one JSON value (%w): %.200q", what, err, data)
 	}
 	return data, nil
-}
-
-func taskEnvironment(attempt *orbit.Attempt, stateFile string) (variables []string) {
-	task := attempt.Task
-	for name, value := range map[string]string{
-		"ID": task.ID, "QUEUE": task.Queue, "TYPE": task.Type,
-		"ATTEMPT": strconv.Itoa(task.Attempt), "FENCE": strconv.FormatInt(attempt.Fence, 10),
-		"IDEMPOTENCY_KEY": task.IdempotencyKey, "SERIAL_KEY": task.SerialKey, "BUSINESS_KEY": task.BusinessKey,
-		"STATE_FILE": stateFile,
-	} {
-		// No environment can hold a NUL.
-		variables = append(variables, "ORBIT_TASK_"+name+"="+strings.ReplaceAll(value, "\x00", `\0`))
-	}
-	return variables
-}
-
-func keyStateOf(attempt *orbit.Attempt) (state json.RawMessage, err error) {
-	err = attempt.KeyState(&state)
-	return jsonx.OrNull(state), err
-}
-
-func writeKeyState(attempt *orbit.Attempt) (path string, err error) {
-	state, err := keyStateOf(attempt)
-	if err != nil {
-		return "", err
-	}
-	file, err := os.CreateTemp("", "orbit-key-state-*.json")
-	if err != nil {
-		return "", err
-	}
-	_, err = file.Write(state)
-	if err := errors.Join(err, file.Close()); err != nil {
-		return "", errors.Join(err, os.Remove(file.Name()))
-	}
-	return file.Name(), nil
-}
-
-func readKeyState(attempt *orbit.Attempt, path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return fmt.Errorf("its state file cannot be read: %w", err)
-	}
-	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, orbit.MaxValueBytes+1))
-	switch {
-	case err != nil:
-		return fmt.Errorf("its state file cannot be read: %w", err)
-	case len(data) > orbit.MaxValueBytes:
-		return fmt.Errorf("its state file is past the limit of %d bytes", orbit.MaxValueBytes)
-	case len(bytes.TrimSpace(data)) == 0:
-		// A shell's "cmd < file > file" leaves it so, and the state must not be lost to that.
-		return errors.New("its state file is empty; write null there to delete the state")
-	}
-	state, err := checkedJSON("its state file", data)
-	if err != nil {
-		return err
-	}
-	if before, err := keyStateOf(attempt); err != nil || bytes.Equal(before, state) {
-		return err
-	}
-	return attempt.SetKeyState(state)
 }
 
 // tail is a writer that keeps the last bytes written to it.

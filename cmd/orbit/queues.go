@@ -16,7 +16,7 @@ func init() { commands = append(commands, queuesCommand) }
 
 func queuesCommand() *cobra.Command {
 	return commandGroup("queues", "Inspect, set and pause queues", listQueuesCommand,
-		showQueueCommand(), setQueueCommand(), keyStateCommand(),
+		showQueueCommand(), setQueueCommand(), keyStateCommand(), groupCommand(),
 		pauseQueueCommand("pause", "Start no more tasks of a queue; submits are still accepted", true),
 		pauseQueueCommand("resume", "Start a paused queue's tasks again", false))
 }
@@ -51,12 +51,16 @@ func setQueueCommand() *cobra.Command {
 	var update orbit.QueueUpdate
 	command := &cobra.Command{
 		Use: "set QUEUE", Short: "Make a queue, or change the settings given", Args: cobra.ExactArgs(1),
-		Example: "  orbit queues set billing --lease 1m --retention 2160h",
+		Example: "  orbit queues set billing --lease 1m --max-running 8 --rate 100/1m",
 	}
 	flags := command.Flags()
 	cli.Optional(flags, &update.Lease, "lease", "the `duration` for which a silent worker keeps its task (at first 30s)", cli.ParseDuration)
 	cli.Optional(flags, &update.Retention, "retention", "the `duration` for which ended tasks are kept (at first 720h)", cli.ParseDuration)
 	cli.Optional(flags, &update.ManualSuccess, "manual-success", "`true|false`: whether a task may be resolved as succeeded (at first true)", cli.ParseBool)
+	cli.Optional(flags, &update.MaxRunning, "max-running", "the `number` of tasks that may run at once; 0 is no limit", cli.ParseInt)
+	cli.Optional(flags, &update.Rate, "rate", "the `rate` at which tasks may start, like 100/1m; 0 is no limit", cli.ParseRate)
+	cli.Optional(flags, &update.GroupMaxRunning, "group-max-running", "the `number` of each group's tasks that may run at once", cli.ParseInt)
+	cli.Optional(flags, &update.GroupRate, "group-rate", "the `rate` at which each group's tasks may start", cli.ParseRate)
 	cli.Optional(flags, &update.Paused, "paused", "`true|false`: whether tasks are kept from starting", cli.ParseBool)
 	return connected(command, func(ctx context.Context, r *remote, args []string) error {
 		info, err := r.Queue(args[0]).Configure(ctx, update)
@@ -86,6 +90,37 @@ func keyStateCommand() *cobra.Command {
 		}
 		_, err = fmt.Println(cli.PrintableLines(string(state.Value)))
 		return err
+	})
+}
+
+func groupCommand() *cobra.Command {
+	var (
+		update orbit.LimitsUpdate
+		reset  bool
+	)
+	command := &cobra.Command{
+		Use: "group QUEUE GROUP", Short: "Show a group's limits, or give it limits of its own", Args: cobra.ExactArgs(2),
+		Example: "  orbit queues group billing acme --max-running 20",
+	}
+	flags := command.Flags()
+	cli.Optional(flags, &update.MaxRunning, "max-running", "the `number` of its tasks that may run at once; 0 is no limit", cli.ParseInt)
+	cli.Optional(flags, &update.Rate, "rate", "the `rate` at which its tasks may start, like 100/1m; 0 is no limit", cli.ParseRate)
+	flags.BoolVar(&reset, "reset", false, "go back to the queue's limits for every group")
+	command.MarkFlagsMutuallyExclusive("reset", "max-running")
+	command.MarkFlagsMutuallyExclusive("reset", "rate")
+	return connected(command, func(ctx context.Context, r *remote, args []string) error {
+		queue, name := r.Queue(args[0]), args[1]
+		if update != (orbit.LimitsUpdate{}) {
+			info, err := queue.ConfigureGroup(ctx, name, update)
+			return printOne(r, info, err)
+		}
+		if reset {
+			if err := queue.ResetGroup(ctx, name); err != nil {
+				return err
+			}
+		}
+		info, err := queue.Group(ctx, name)
+		return printOne(r, info, err)
 	})
 }
 

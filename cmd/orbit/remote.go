@@ -19,7 +19,8 @@ import (
 // remote is what a command that calls a node works with.
 type remote struct {
 	*orbit.Client
-	json bool
+	connection cli.Connection
+	json       bool
 }
 
 // remoteRun is the body of such a command.
@@ -28,15 +29,14 @@ type remoteRun func(ctx context.Context, r *remote, args []string) error
 // connected gives a command its body, with the flags that reach a node and --json.
 // Call it after adding the command's own flags, which then come first in its help.
 func connected(command *cobra.Command, run remoteRun) *cobra.Command {
-	var connection cli.Connection
 	var r remote
 	flags := command.Flags()
 	flags.SortFlags = false
 	flags.BoolVar(&r.json, "json", false, "print JSON for scripts, one value to a line")
-	connection.Flags(flags)
-	completeValues(command, &connection)
+	r.connection.Flags(flags)
+	completeValues(command, &r.connection)
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
-		if r.Client, err = connection.Connect(command.Context()); err != nil {
+		if r.Client, err = r.connection.Connect(command.Context()); err != nil {
 			return err
 		}
 		defer r.Close()

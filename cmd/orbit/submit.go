@@ -80,7 +80,7 @@ func submitOne(ctx context.Context, r *remote, queue *orbit.Queue, request orbit
 		return err
 	}
 	// The SDK's own repeat after a lost reply is a duplicate too, but no news to the user.
-	if task.Duplicate && request.IdempotencyKey != "" && !r.json {
+	if task.Duplicate && request.IdempotencyKey+request.UniqueKey != "" && !r.json {
 		fmt.Fprintf(os.Stderr, "The task was already there, and is %s.\n", task.State)
 	}
 	switch {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/orbit-tasks/orbit"
 	"github.com/orbit-tasks/orbit/internal/cli"
@@ -39,8 +40,9 @@ type fileSubmit struct {
 	keys  lineKeys
 	tally fileTally
 	// ids gets the id of each task on a line of its own.
-	ids          io.Writer
-	firstRefusal error
+	ids      io.Writer
+	refusals refusals
+	patience time.Duration
 }
 
 func submitFile(ctx context.Context, r *remote, queue *orbit.Queue, path, batch string, wait waiting) error {
@@ -49,17 +51,14 @@ func submitFile(ctx context.Context, r *remote, queue *orbit.Queue, path, batch 
 		return orbit.CodeInvalid.Errorf("--file: %v", err)
 	}
 	defer func() { _ = file.Close() }()
-	s := &fileSubmit{queue: queue, keys: lineKeys{batch: batch}, ids: io.Discard}
+	s := &fileSubmit{queue: queue, keys: lineKeys{batch: batch}, ids: io.Discard, patience: r.connection.Patience}
 	defer s.keys.seen.close()
 	if wait.wanted {
 		err = s.submitAndWait(ctx, r, file, wait)
 	} else {
 		err = s.submit(ctx, file)
 	}
-	if s.tally.Refused > 0 {
-		err = errors.Join(err, &cli.Exit{Status: cli.Status(s.firstRefusal), Err: errors.New(
-			"some lines were refused; correct them and run this again, which repeats none of the others")})
-	}
+	err = errors.Join(err, s.refusals.err("some lines were refused; correct them and run this again, which repeats none of the others"))
 	if r.json {
 		return cmp.Or(cli.JSON(os.Stdout, s.tally), err)
 	}
@@ -74,8 +73,7 @@ func (s *fileSubmit) submit(ctx context.Context, file *os.File) error {
 	progress := cli.NewFileProgress(file)
 	defer progress.Close()
 	err := cli.ReadLines(ctx, progress, parseTaskLine, func(lines []cli.Line[taskLine]) error {
-		defer func() { progress.Show(s.tally.String()) }()
-		return s.submitLines(ctx, lines, progress.Progress)
+		return s.submitLines(ctx, lines, progress)
 	})
 	if err != nil && s.tally.Submitted+s.tally.AlreadyThere > 0 {
 		return fmt.Errorf("%w\nNot all of the file is stored. Run this again to go on: no line is repeated", err)
@@ -93,55 +91,80 @@ func parseTaskLine(text []byte) (line taskLine, err error) {
 	if err = jsonx.DecodeStrict(text, &line.request); err == nil && line.request.IdempotencyKey == "" {
 		line.digest, err = digestLine(text)
 	}
-	if err != nil {
-		return line, orbit.CodeInvalid.Errorf("%v", err)
-	}
-	return line, nil
+	return line, err
 }
 
-func (s *fileSubmit) submitLines(ctx context.Context, lines []cli.Line[taskLine], progress *cli.Progress) (err error) {
-	requests := make([]orbit.TaskRequest, 0, len(lines))
-	for _, line := range lines {
-		if line.Err != nil {
-			continue
-		}
-		request := line.Value.request
-		if request.IdempotencyKey == "" {
-			if request.IdempotencyKey, err = s.keys.next(line.Value.digest); err != nil {
+// submitLines stores lines, and waits for room when a quota is used up.
+func (s *fileSubmit) submitLines(ctx context.Context, lines []cli.Line[taskLine], progress *cli.FileProgress) (err error) {
+	for i := range lines {
+		if line := &lines[i].Value; lines[i].Err == nil && line.request.IdempotencyKey == "" {
+			if line.request.IdempotencyKey, err = s.keys.next(line.digest); err != nil {
 				return err
 			}
 		}
-		requests = append(requests, request)
+	}
+	for advanced := time.Now(); ; {
+		rest, full, err := s.offer(ctx, lines, progress.Progress)
+		if progress.Show(s.tally.String()); err != nil || full == nil {
+			return err
+		}
+		if len(rest) < len(lines) {
+			advanced = time.Now()
+		}
+		pause := max(time.Duration(full.RetryAfter), 200*time.Millisecond)
+		if s.patience > 0 && time.Since(advanced)+pause > s.patience {
+			return fmt.Errorf("line %d: %w\nA longer --patience waits longer for room", rest[0].Number, full)
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+			lines = rest
+		}
+	}
+}
+
+// offer sends lines once. If a quota is full, rest is the lines from there on that are not stored.
+func (s *fileSubmit) offer(ctx context.Context, lines []cli.Line[taskLine], progress *cli.Progress) (rest []cli.Line[taskLine], full *orbit.Error, err error) {
+	requests := make([]orbit.TaskRequest, 0, len(lines))
+	for _, line := range lines {
+		if line.Err == nil {
+			requests = append(requests, line.Value.request)
+		}
 	}
 	results, err := s.queue.SubmitBatch(ctx, requests)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	for _, line := range lines {
+		result := orbit.SubmitResult{Error: line.Err}
 		if line.Err == nil {
-			line.Err, results = s.count(results[0]), results[1:]
+			result, results = results[0], results[1:]
 		}
-		if line.Err != nil {
+		if full == nil && result.Error != nil && result.Error.Code == orbit.CodeQuotaExceeded {
+			full = result.Error
+		}
+		switch {
+		case result.Error == nil:
+			s.count(result.Task)
+		case full != nil:
+			// It may have been refused only because it runs after a line that found no room.
+			rest = append(rest, line)
+		default:
+			s.refusals.add(progress, fmt.Sprint("line ", line.Number), result.Error)
 			s.tally.Refused++
-			s.firstRefusal = cmp.Or(s.firstRefusal, line.Err)
-			progress.Note("line %d: %v", line.Number, line.Err)
 		}
 	}
-	return nil
+	return rest, full, nil
 }
 
-// count notes a stored task, or returns why there is none.
-func (s *fileSubmit) count(result orbit.SubmitResult) error {
-	switch {
-	case result.Error != nil:
-		return result.Error
-	case result.Task.Duplicate:
+func (s *fileSubmit) count(task *orbit.Task) {
+	if task.Duplicate {
 		s.tally.AlreadyThere++
-	default:
+	} else {
 		s.tally.Submitted++
 	}
-	fmt.Fprintln(s.ids, result.Task.ID) // Flush reports the error.
-	return nil
+	fmt.Fprintln(s.ids, task.ID) // Flush reports the error.
 }
 
 // submitAndWait keeps the ids in a temporary file, since there may be any number of them.

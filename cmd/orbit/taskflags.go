@@ -33,6 +33,13 @@ func taskFlags(task *orbit.TaskRequest) *pflag.FlagSet {
 	cli.Optional(flags, &task.MaxAttempts, "max-attempts", "the `number` of attempts allowed (default 10)", cli.ParseInt)
 	cli.Optional(flags, &task.Timeout, "timeout", "the longest `duration` of one attempt (default 1h)", cli.ParseDuration)
 	flags.StringVar((*string)(&task.OnLost), "on-lost", "", "the `policy` after an attempt with an unknown outcome: retry (default) or review")
+	flags.StringArrayVar(&task.After, "after", nil, "run after this `task`: its id, or key:IDEMPOTENCY_KEY; may be repeated")
+	flags.BoolVar(&task.RunAnyway, "run-anyway", false, "run even if a task in --after fails or is cancelled")
+	flags.StringVar(&task.Group, "group", "", "the `name` of a group, such as a customer; groups take turns")
+	flags.StringVar(&task.UniqueKey, "unique-key", "", "while an unfinished task has this `key`, make no other")
+	cli.Value(flags, &task.Debounce, "debounce", "with --unique-key: wait this `duration`, and replace a task that has not started", cli.ParseDuration)
+	cli.Value(flags, &task.Deadline, "deadline", "cancel the task if it has not started by this `time`", cli.ParseTime)
+	cli.Value(flags, &task.StartWithin, "start-within", "cancel the task if it has not started this `duration` after it is due", cli.ParseDuration)
 	flags.StringVar(&task.Trace, "trace", "", "a W3C `traceparent` that the handler and the events carry on")
 	return flags
 }
@@ -72,6 +79,12 @@ func filterFlags(filter *orbit.TaskFilter) *pflag.FlagSet {
 	})
 	cli.Value(flags, &filter.CreatedAfter, "created-after", "only tasks created after this `time`, or this long ago, like 2h", cli.ParsePast)
 	cli.Value(flags, &filter.CreatedBefore, "created-before", "only tasks created before this `time`, or this long ago", cli.ParsePast)
+	flags.StringVar(&filter.Group, "group", "", "only tasks in the group of this `name`")
+	flags.StringVar(&filter.Schedule, "schedule", "", "only tasks made by the schedule of this `name`")
+	flags.StringVar((*string)(&filter.WaitingFor), "waiting-for", "", "only tasks that wait for this `obstacle`: time, dependency, key, limit, pause or worker")
+	flags.StringVar(&filter.Error, "error", "", "only tasks with this `text` in their error")
+	flags.StringVar(&filter.Cause, "cause", "", "only tasks with this `cause`, as orbit tasks causes gives it")
+	cli.Value(flags, &filter.InReviewFor, "in-review-for", "only tasks that have needed review for at least this `duration`", cli.ParseDuration)
 	return flags
 }
 

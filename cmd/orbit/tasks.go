@@ -15,7 +15,7 @@ func init() { commands = append(commands, tasksCommand) }
 
 func tasksCommand() *cobra.Command {
 	return commandGroup("tasks", "Find, inspect and act on tasks", listTasksCommand,
-		showTaskCommand(), waitCommand(), cancelCommand(), retryCommand(), resolveCommand())
+		showTaskCommand(), countCommand(), causesCommand(), waitCommand(), cancelCommand(), retryCommand(), resolveCommand())
 }
 
 func listTasksCommand() *cobra.Command {
@@ -62,10 +62,41 @@ func stateCell(task *orbit.Task) string {
 	switch {
 	case task.WaitingFor != "":
 		return fmt.Sprintf("%s (%s)", task.State, task.WaitingFor)
+	case task.Blocks > 0:
+		return fmt.Sprintf("%s (blocks %d)", task.State, task.Blocks)
 	case task.CancelRequested && task.State == orbit.StateRunning:
 		return "running (cancelling)"
 	}
 	return string(task.State)
+}
+
+func countCommand() *cobra.Command {
+	var filter orbit.TaskFilter
+	command := &cobra.Command{Use: "count", Short: "Count the tasks that match", Args: cobra.NoArgs}
+	command.Flags().AddFlagSet(filterFlags(&filter))
+	return connected(command, func(ctx context.Context, r *remote, _ []string) error {
+		reply, err := r.CountTasks(ctx, filter)
+		if err != nil || r.json {
+			return printOne(r, reply, err)
+		}
+		_, err = fmt.Println(reply.Count)
+		return err
+	})
+}
+
+func causesCommand() *cobra.Command {
+	var filter orbit.TaskFilter
+	command := &cobra.Command{Use: "causes", Short: "Group the tasks that need review by cause", Args: cobra.NoArgs}
+	command.Flags().AddFlagSet(filterFlags(&filter))
+	return connected(command, func(ctx context.Context, r *remote, _ []string) error {
+		reply, err := r.ReviewCauses(ctx, filter)
+		if err != nil {
+			return err
+		}
+		return printList(r, reply, reply.Causes, "TASKS BLOCKING QUEUE TYPE SINCE CAUSE", func(cause *orbit.Cause) []string {
+			return []string{numberCell(cause.Count), numberCell(cause.Blocks), cause.Queue, cause.Type, timeCell(cause.Since), cause.Cause}
+		})
+	})
 }
 
 func showTaskCommand() *cobra.Command {

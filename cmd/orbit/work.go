@@ -34,9 +34,10 @@ The program gets the payload on standard input, as JSON.
   Any other status  The attempt fails, with the end of standard error as its error.
   Death by signal   The outcome is unknown, and the task's on_lost says what follows.
 
-Its environment has ORBIT_TASK_ID, _QUEUE, _TYPE, _ATTEMPT, _FENCE, _IDEMPOTENCY_KEY, _SERIAL_KEY
-and _BUSINESS_KEY. For a task with a serial key, ORBIT_TASK_STATE_FILE names a file with the key's
-state as JSON; what the program leaves there is committed with its success.
+Its environment has ORBIT_TASK_ID, _QUEUE, _TYPE, _ATTEMPT, _FENCE, _IDEMPOTENCY_KEY, _SERIAL_KEY,
+_BUSINESS_KEY and _GROUP. For a task with a serial key, ORBIT_TASK_STATE_FILE names a file with
+the key's state as JSON; what the program leaves there is committed with its success. For a task
+that runs after others, ORBIT_TASK_DEPENDENCIES_FILE names a file with their outcomes.
 
 When the task is cancelled or times out, or the worker stops or loses the lease, the program and
 its children get SIGTERM, and SIGKILL 5 s later.`,

@@ -5,11 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"math"
 	"os"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 
 	"github.com/orbit-tasks/orbit"
@@ -33,7 +35,7 @@ func Optional[T any](flags *pflag.FlagSet, target **T, name, usage string, parse
 }
 
 // ParseText takes the text as it is.
-func ParseText(text string) (string, error) { return text, nil }
+func ParseText[T ~string](text string) (T, error) { return T(text), nil }
 
 // ParseInt reads a decimal number.
 func ParseInt[T int | int64](text string) (T, error) {
@@ -57,6 +59,34 @@ func ParseBool(text string) (bool, error) {
 func ParseDuration(text string) (duration orbit.Duration, err error) {
 	err = duration.UnmarshalText([]byte(text))
 	return duration, err
+}
+
+// ParseRate reads a rate like "100/1m" or "5/s". "0" is no limit.
+func ParseRate(text string) (rate orbit.Rate, err error) {
+	if text == "0" {
+		return rate, nil
+	}
+	count, period, _ := strings.Cut(text, "/")
+	if strings.IndexAny(period, "0123456789") != 0 {
+		period = "1" + period
+	}
+	if rate.Count, err = ParseInt[int](count); err == nil {
+		rate.Per, err = ParseDuration(period)
+	}
+	if err != nil {
+		return rate, errors.New("it must be a count and a period, like 100/1m or 5/s, or 0 for no limit")
+	}
+	return rate, nil
+}
+
+// ParseBytes reads a size like "10GiB".
+func ParseBytes(text string) (int64, error) {
+	size, err := humanize.ParseBytes(text)
+	// The library drops commas, and so would read 1,5GB as 15 GB.
+	if err != nil || size > math.MaxInt64 || strings.Contains(text, ",") {
+		return 0, errors.New("it must be a size, like 500MB or 1.5GiB")
+	}
+	return int64(size), nil
 }
 
 // ParseTime reads an RFC 3339 time. One with no zone is refused, since it could mean several.

@@ -19,7 +19,7 @@ import (
 type Line[T any] struct {
 	Number int
 	Value  T
-	Err    error
+	Err    *orbit.Error
 
 	size int64
 }
@@ -46,7 +46,10 @@ func ReadLines[T any](ctx context.Context, r io.Reader, parse func([]byte) (T, e
 			if err := room.Acquire(ctx, line.size); err != nil {
 				return err
 			}
-			line.Value, line.Err = parse(text)
+			var err error
+			if line.Value, err = parse(text); err != nil {
+				line.Err = orbit.CodeInvalid.Errorf("%v", err)
+			}
 			select {
 			case lines <- line:
 				return nil

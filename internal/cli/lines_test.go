@@ -51,6 +51,14 @@ func TestInvalidBytesAreLeftForTheParserToRefuse(t *testing.T) {
 	}
 }
 
+func TestOtherLayoutsAreRefusedWhole(t *testing.T) {
+	for input, cause := range map[string]string{"[\n{}\n]": "array", "{\n\"a\":\n{}\n}": "indented", "{}\r{}\r": "CR alone"} {
+		if got, err := readAll(t, input); len(got) > 0 || err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%q: read %q, %v", input, got, err)
+		}
+	}
+}
+
 func TestALineWithNoEndIsRefused(t *testing.T) {
 	got, err := readAll(t, "{}\n"+strings.Repeat("x", orbit.MaxRequestBytes+1))
 	if len(got) != 1 || !errors.Is(err, orbit.ErrTooLarge) || !strings.Contains(err.Error(), "line 2") {
