@@ -119,6 +119,39 @@ func TestOrderHoldsThroughA429(t *testing.T) {
 	})
 }
 
+func TestABacklogLargerThanTheQuotaGoesThroughInOrder(t *testing.T) {
+	t.Parallel()
+	b := setUp(t, usertest.Usual(t, testdb.New(t, testdb.SQLite)))
+	_, err := b.node.Client.PutApp(t.Context(), orbit.DefaultApp, orbit.AppUpdate{Quota: orbit.QuotaUpdate{MaxUnfinished: new(int64(5))}})
+	must(t, err)
+	types := b.fill(2, 6)
+	if relayed, err := b.relay(b.node.Client).Flush(t.Context()); relayed != 5 || !errors.Is(err, orbit.ErrQuotaExceeded) {
+		t.Fatal(relayed, err)
+	}
+	worker := b.node.Client.Queue("mail").Worker()
+	for _, taskType := range types {
+		orbit.Handle(worker, taskType, func(context.Context, *orbit.Job[struct{}]) (bool, error) { return true, nil })
+	}
+	orbittest.Run(t, worker)
+	orbittest.Run(t, b.relay(b.node.Client))
+	b.awaitRows(0)
+	b.expectTypes("k0", types...)
+	b.expectTypes("k1", types...)
+}
+
+func TestATaskIsNotSentBeforeOneThatItIsAfter(t *testing.T) {
+	b := setUp(t, usertest.Usual(t, testdb.New(t, testdb.SQLite)))
+	// The second row's conflict makes the relay go by turns.
+	b.commit(
+		orbit.TaskRequest{Type: "first", SerialKey: "k", IdempotencyKey: "taken"},
+		orbit.TaskRequest{Type: "clash", IdempotencyKey: "taken"},
+		orbit.TaskRequest{Type: "parent", SerialKey: "k", IdempotencyKey: "parent"},
+		orbit.TaskRequest{Type: "child", After: []string{"key:parent"}},
+	)
+	b.flush(3)
+	b.expectTypes("", "child")
+}
+
 func TestAQueueThatMustWaitHoldsUpNoOther(t *testing.T) {
 	for name, c := range map[string]struct {
 		status int
@@ -196,6 +229,7 @@ func TestEachFaultOfARowIsNamed(t *testing.T) {
 		{`'mail', 'a', CONCAT(REPEAT('[', 500), REPEAT(']', 500)), NULL`, "depth"},
 		{`'mail', 'a', NULL, '{"priorty": 1}'`, "priorty"},
 		{`'mail', 'a', NULL, '{"delay": 5}'`, "delay"},
+		{`'mail', 'a', NULL, '{"after": ["nobody"]}'`, "after"},
 		{`'mail', 'a', NULL, '{"serial_key": "k"}'`, "own columns"},
 	}
 	for _, c := range cases {

@@ -87,7 +87,8 @@ func submitByTurns(ctx context.Context, queue *orbit.Queue, tasks []task, result
 				wait = errors.New("the reply has neither a task nor an error; check that the address is Orbit's")
 			case answer.Error.Code == orbit.CodeQuotaExceeded || answer.Error.Code.Temporary():
 				wait = answer.Error
-			default:
+			case wait == nil:
+				// After a task that must wait, a refusal may be only for want of that task.
 				result.refused = append(result.refused, refusal{row, answer.Error})
 			}
 		}
@@ -112,15 +113,17 @@ func (r *Relay) refuseQueue(ctx context.Context, tasks []task, cause *orbit.Erro
 	return nil
 }
 
-// firstOfEachKey splits off the tasks that wait for no other. Those with no key are all among them.
+// firstOfEachKey splits off the tasks that wait for no other. Those with no key share none.
 func firstOfEachKey(tasks []task) (first, later []task) {
 	seen := map[string]bool{}
 	for _, t := range tasks {
-		if key := t.row.serialKey; key != "" && seen[key] {
+		// A task may be after one that was put off, and Orbit refuses it while that one is missing.
+		if key := t.row.serialKey; key != "" && seen[key] || len(t.request.After) > 0 && len(later) > 0 {
 			later = append(later, t)
 		} else {
-			first, seen[key] = append(first, t), true
+			first = append(first, t)
 		}
+		seen[t.row.serialKey] = true
 	}
 	return first, later
 }
