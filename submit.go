@@ -72,8 +72,15 @@ func (q *Queue) SubmitTask(ctx context.Context, request TaskRequest) (*Task, err
 			unknown.IdempotencyKey, unknown.IdempotencyKeys = request.IdempotencyKey, nil
 		})
 	}
-	task.Payload = request.Payload
+	restorePayload(task, &request)
 	return task, nil
+}
+
+// restorePayload fills in the payload that a reply has spared.
+func restorePayload(task *Task, request *TaskRequest) {
+	if task.IdempotencyKey == request.IdempotencyKey {
+		task.Payload = request.Payload
+	}
 }
 
 // encodeTask gives a request an idempotency key if it has none, and encodes it.
@@ -147,7 +154,7 @@ func (q *Queue) submitBatch(ctx context.Context, requests []TaskRequest, whole b
 		}
 		for i, answer := range answers {
 			if results[places[sent+i]] = answer; answer.Task != nil {
-				answer.Task.Payload = requests[places[sent+i]].Payload
+				restorePayload(answer.Task, &requests[places[sent+i]])
 			}
 		}
 		sent += count

@@ -55,8 +55,9 @@ func (a *API) taskRoutes() {
 		func(c *call, body batchBody) (orbit.BatchResults, error) {
 			results, err := a.service.SubmitBatch(c.Context(), c.Who, c.PathValue("queue"), body.Batch, body.unreadable)
 			if c.Header.Get("Prefer") == "return=minimal" {
-				for _, result := range results {
-					if result.Task != nil {
+				for i, result := range results {
+					// A task with the same unique key has a payload of its own.
+					if result.Task != nil && (!result.Task.Duplicate || result.Task.IdempotencyKey == body.Tasks[i].IdempotencyKey) {
 						result.Task.Payload = nil
 					}
 				}
