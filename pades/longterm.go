@@ -76,7 +76,7 @@ func (f *file) preserve(ctx context.Context, s *signature, level Level, authorit
 		return nil
 	}
 	var found evidence
-	for _, chain := range s.chains(authorities.Certificates, storedEvidence(f.Document).certificates) {
+	for _, chain := range s.chains(authorities.Certificates, f.storedCertificates()) {
 		if top := chain[len(chain)-1]; !isSelfIssued(top) {
 			return refuse(UnsuitableIdentity, "to check revocation the chain must reach its root; add the certificate of %q, which issued that of %q", top.Issuer.String(), nameOf(top))
 		}

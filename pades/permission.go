@@ -87,7 +87,7 @@ func (f *file) violation(s *signature) error {
 func (f *file) checkSignatures() error {
 	for _, s := range f.signatures {
 		fault := s.fault
-		if fault == nil || errors.Is(fault, cms.ErrUnsupported) {
+		if fault == nil || errors.Is(fault, cms.ErrUncheckable) {
 			fault = f.violation(s)
 		}
 		if fault != nil {

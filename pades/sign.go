@@ -207,8 +207,8 @@ func (f *file) readBack(ctx context.Context, increment []byte, field string) (*s
 	if err := f.checkIntact(ctx, added); err != nil {
 		return nil, err
 	}
-	if added.fault != nil {
-		return nil, refuse(UnsuitableIdentity, "the new signature does not verify: %v; check that the key belongs to the certificate", added.fault)
+	if fault := cmp.Or(added.fault, added.tokenFault); fault != nil {
+		return nil, refuse(UnsuitableIdentity, "the new signature does not verify: %v; check that the key belongs to the certificate", fault)
 	}
 	if earlier > 0 {
 		if before := f.Revision(size); before == nil || compare(before, f.Document).most.exceeds(Signed) {

@@ -32,9 +32,9 @@ type signature struct {
 	message      *cms.Message
 	// token is the timestamp on the signature, or the document timestamp itself.
 	token *cms.Token
-	// fault says why it is not intact.
-	fault error
-	later changeSet
+	// fault says why it is not intact, and tokenFault why its timestamp is not.
+	fault, tokenFault error
+	later             changeSet
 }
 
 func (s *signature) isTimestamp() bool { return s.format == formatTimestamp }
@@ -77,7 +77,7 @@ func (f *file) audit(ctx context.Context) error {
 	}
 	after, later := f.Document, changeSet{}
 	for _, s := range slices.Backward(f.signatures) {
-		if s.fault != nil && !errors.Is(s.fault, cms.ErrUnsupported) {
+		if s.fault != nil && !errors.Is(s.fault, cms.ErrUncheckable) {
 			continue
 		}
 		if before := f.Revision(s.covers.end); before == nil {
@@ -122,13 +122,14 @@ func (f *file) checkValue(s *signature, value []byte, digest func(crypto.Hash) [
 		if s.token, err = cms.ParseToken(value); err != nil {
 			return err
 		}
+		s.token.Supply(f.storedCertificates)
 		s.signer, s.certificates = s.token.Signer, s.token.Certificates
 		return s.token.Verify(digest(s.token.ImprintHash))
 	case "adbe.x509.rsa_sha1":
 		return f.checkBareValue(s, value, digest)
 	case formatCAdES, "adbe.pkcs7.detached", "adbe.pkcs7.sha1":
 	default:
-		return fmt.Errorf("%w (format %q)", cms.ErrUnsupported, s.format)
+		return fmt.Errorf("%w: its format %q is not supported", cms.ErrUncheckable, s.format)
 	}
 	if s.message, err = cms.Parse(value); s.message != nil {
 		s.signer, s.certificates = s.message.Signer, s.message.Certificates
@@ -147,20 +148,25 @@ func (f *file) checkValue(s *signature, value []byte, digest func(crypto.Hash) [
 	}
 	token, err := cms.ParseToken(s.message.Timestamp())
 	if err == nil {
+		token.Supply(func() []*x509.Certificate { return slices.Concat(s.certificates, f.storedCertificates()) })
 		err = token.Verify(cms.Sum(token.ImprintHash, s.message.Value))
 	}
-	if err != nil {
-		return fmt.Errorf("its timestamp is not valid: %w", err)
+	// The signature stands without its timestamp, which then proves nothing.
+	if s.tokenFault = err; err == nil {
+		s.token = token
 	}
-	s.token = token
 	return nil
+}
+
+func (f *file) storedCertificates() []*x509.Certificate {
+	return storedEvidence(f.Document).certificates
 }
 
 func (f *file) checkBareValue(s *signature, value []byte, digest func(crypto.Hash) []byte) error {
 	for _, raw := range f.List(s.dict["Cert"]) {
 		certificate, err := x509.ParseCertificate(f.String(raw))
 		if err != nil {
-			return fmt.Errorf("%w (%w)", cms.ErrUnsupported, err)
+			return fmt.Errorf("%w: %w", cms.ErrUncheckable, err)
 		}
 		s.certificates = append(s.certificates, certificate)
 	}

@@ -55,11 +55,13 @@ type Signature struct {
 	Issuer      string `json:"issuer,omitempty"`
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// SignedAt is the time that the signer claims. Timestamp is proof of one.
-	SignedAt  time.Time     `json:"signed_at,omitzero"`
-	Timestamp *Timestamp    `json:"timestamp,omitempty"`
-	Reason    string        `json:"reason,omitempty"`
-	Location  string        `json:"location,omitempty"`
-	Certifies Certification `json:"certifies,omitempty"`
+	SignedAt  time.Time  `json:"signed_at,omitzero"`
+	Timestamp *Timestamp `json:"timestamp,omitempty"`
+	// TimestampProblem says why a timestamp on the signature was not used.
+	TimestampProblem string        `json:"timestamp_problem,omitempty"`
+	Reason           string        `json:"reason,omitempty"`
+	Location         string        `json:"location,omitempty"`
+	Certifies        Certification `json:"certifies,omitempty"`
 	// SignedBytes is the length of the revision that it signs.
 	SignedBytes int64 `json:"signed_bytes"`
 
@@ -126,11 +128,15 @@ func (f *file) describe(s *signature) Signature {
 		out.SignedAt = s.message.SigningTime().UTC()
 	}
 	problem := s.fault
-	if errors.Is(problem, cms.ErrUnsupported) {
-		problem = fmt.Errorf("it cannot be checked: %w", problem)
-	} else if problem == nil {
+	if problem == nil {
 		out.LaterChanges, out.MoreThanSigning = cmp.Or(s.later.most, Unchanged), s.later.most.exceeds(Signed)
 		problem = f.violation(s)
+	}
+	if s.tokenFault != nil {
+		out.TimestampProblem = s.tokenFault.Error()
+		if problem == nil && (errors.Is(s.tokenFault, cms.ErrDigest) || errors.Is(s.tokenFault, cms.ErrSignature)) {
+			problem = fmt.Errorf("its timestamp is broken: %w", s.tokenFault)
+		}
 	}
 	if out.Valid = problem == nil; !out.Valid {
 		out.Problem = problem.Error()

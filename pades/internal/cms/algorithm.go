@@ -15,8 +15,8 @@ import (
 )
 
 var (
-	// ErrUnsupported is returned for a signature that may be right, but cannot be checked.
-	ErrUnsupported = errors.New("its algorithm is not supported")
+	// ErrUncheckable is returned for a signature that may be right, but cannot be checked.
+	ErrUncheckable = errors.New("it cannot be checked")
 	// ErrDigest is returned if the signed bytes are not those that were signed.
 	ErrDigest = errors.New("the signed bytes have been altered")
 	// ErrSignature is returned if the signature was not made by the certificate's key.
@@ -58,7 +58,7 @@ func hashOf(algorithm node) (crypto.Hash, error) {
 	} else if id == "" {
 		return 0, ErrMalformed
 	}
-	return 0, fmt.Errorf("%w (digest %s)", ErrUnsupported, id)
+	return 0, fmt.Errorf("%w: its digest %s is not supported", ErrUncheckable, id)
 }
 
 // Sum returns the digest of some bytes.
@@ -80,7 +80,7 @@ func checkSignature(key crypto.PublicKey, algorithm string, hash crypto.Hash, me
 	switch key := key.(type) {
 	case *rsa.PublicKey:
 		if key.N.BitLen() < 1024 || key.N.BitLen() > 16384 {
-			return fmt.Errorf("%w (RSA with %d bits)", ErrUnsupported, key.N.BitLen())
+			return fmt.Errorf("%w: RSA with %d bits is not supported", ErrUncheckable, key.N.BitLen())
 		}
 		if algorithm == oidRSAPSS {
 			valid = rsa.VerifyPSS(key, hash, digest, signature, nil) == nil
@@ -92,7 +92,7 @@ func checkSignature(key crypto.PublicKey, algorithm string, hash crypto.Hash, me
 	case ed25519.PublicKey:
 		valid = ed25519.Verify(key, message, signature)
 	default:
-		return fmt.Errorf("%w (signature %s)", ErrUnsupported, algorithm)
+		return fmt.Errorf("%w: its algorithm %s is not supported", ErrUncheckable, algorithm)
 	}
 	if !valid {
 		return ErrSignature

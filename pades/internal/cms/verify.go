@@ -24,9 +24,9 @@ type Message struct {
 	// Value is the bare signature.
 	Value []byte
 
-	contentType, algorithm string
-	signed, unsigned       node
-	unreadable             error
+	contentType, algorithm     string
+	signerID, signed, unsigned node
+	unreadable                 error
 }
 
 const maxCertificates = 100
@@ -46,7 +46,7 @@ func Parse(data []byte) (*Message, error) {
 	signer := signers[0]
 	m := &Message{
 		contentType: parts[2].at(0).oid(), Content: parts[2].at(1, 0).octets(),
-		signed: signer.tagged(tagContext0), unsigned: signer.tagged(tagContext1),
+		signerID: signer.at(1), signed: signer.tagged(tagContext0), unsigned: signer.tagged(tagContext1),
 	}
 	next := 3
 	if m.signed.raw != nil {
@@ -61,10 +61,17 @@ func Parse(data []byte) (*Message, error) {
 		}
 		m.Certificates = append(m.Certificates, certificate)
 	}
-	m.Signer = findSigner(signer.at(1), m.Certificates)
+	m.Signer = findSigner(m.signerID, m.Certificates)
 	var err error
 	m.Hash, err = hashOf(signer.at(2))
 	return m, err
+}
+
+// Supply looks for a missing signer among other certificates.
+func (m *Message) Supply(certificates func() []*x509.Certificate) {
+	if m.Signer == nil {
+		m.Signer = findSigner(m.signerID, certificates())
+	}
 }
 
 // findSigner prefers the exact issuer. Some signers spell its name otherwise than the certificate.
@@ -120,11 +127,11 @@ func (m *Message) Verify(digest []byte) error {
 	}
 	switch {
 	case m.Signer == nil && m.unreadable != nil:
-		return fmt.Errorf("%w (%w)", ErrUnsupported, m.unreadable)
+		return fmt.Errorf("%w: %w", ErrUncheckable, m.unreadable)
 	case m.Signer == nil:
-		return errors.New("it lacks its signer's certificate")
+		return fmt.Errorf("%w: it lacks its signer's certificate", ErrUncheckable)
 	case message == nil && m.Signer.PublicKeyAlgorithm == x509.Ed25519:
-		return ErrUnsupported
+		return ErrUncheckable
 	}
 	return cmp.Or(m.checkBinding(), checkSignature(m.Signer.PublicKey, m.algorithm, m.Hash, message, digest, m.Value))
 }
