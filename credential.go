@@ -26,18 +26,35 @@ type CredentialRequest struct {
 	Name   string   `json:"name"`
 	Scopes []Scope  `json:"scopes" doc:"Any of submit, read, work, consume and manage."`
 	Queues []string `json:"queues,omitempty" doc:"The queues that it reaches; all if empty."`
+	Expiry
+}
+
+// Expiry says when a credential stops working. Give at most one field.
+type Expiry struct {
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	ExpiresIn Duration  `json:"expires_in,omitzero" doc:"In place of expires_at, like 2160h."`
+}
+
+// CredentialRotation asks for a new token. With no expiry, the credential keeps the one that it has.
+type CredentialRotation struct {
+	Rotation
+	Expiry
 }
 
 // Credential is who a token stands for, and what it may do.
 type Credential struct {
-	App       string    `json:"app"`
-	Name      string    `json:"name"`
-	Admin     bool      `json:"admin,omitzero"`
-	Scopes    []Scope   `json:"scopes"`
-	Queues    []string  `json:"queues" doc:"Empty for all."`
-	CreatedAt time.Time `json:"created_at"`
-	Cluster   string    `json:"cluster,omitzero" doc:"From whoami: the id of the cluster, which a restore keeps."`
-	Token     string    `json:"token,omitzero" doc:"Shown once, when it is made."`
+	App           string    `json:"app"`
+	Name          string    `json:"name"`
+	Admin         bool      `json:"admin,omitzero"`
+	Scopes        []Scope   `json:"scopes"`
+	Queues        []string  `json:"queues" doc:"Empty for all."`
+	CreatedAt     time.Time `json:"created_at"`
+	ExpiresAt     time.Time `json:"expires_at,omitzero"`
+	LastUsedAt    time.Time `json:"last_used_at,omitzero" doc:"To within a minute."`
+	RotatedAt     time.Time `json:"rotated_at,omitzero"`
+	OverlapEndsAt time.Time `json:"overlap_ends_at,omitzero" doc:"When the last token from before the rotation stops, or stopped, working."`
+	Cluster       string    `json:"cluster,omitzero" doc:"From whoami: the id of the cluster, which a restore keeps."`
+	Token         string    `json:"token,omitzero" doc:"Shown once, when it is made."`
 }
 
 // CredentialList is an app's credentials, by name.
@@ -58,6 +75,12 @@ func (c *Client) CreateCredential(ctx context.Context, app string, wanted Creden
 // Credentials lists an app's credentials.
 func (c *Client) Credentials(ctx context.Context, app string) (*CredentialList, error) {
 	return send[CredentialList](ctx, c, get(appPath(app, "/credentials"), nil))
+}
+
+// RotateCredential gives a credential a new token, and returns it. Earlier tokens work until the
+// overlap ends. The admin token rotates itself under the name "admin".
+func (c *Client) RotateCredential(ctx context.Context, app, name string, rotation CredentialRotation) (*Credential, error) {
+	return send[Credential](ctx, c, post(appPath(app, "/credentials/"+url.PathEscape(name)+"/rotate"), rotation))
 }
 
 // DeleteCredential revokes a credential. It is not an error if there is none.

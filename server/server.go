@@ -4,6 +4,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -23,8 +24,9 @@ import (
 
 // The defaults of a [Config].
 const (
-	DefaultDataDir = "orbit-data"
-	DefaultListen  = "127.0.0.1:7420"
+	DefaultDataDir        = "orbit-data"
+	DefaultListen         = "127.0.0.1:7420"
+	DefaultAuditRetention = 365 * 24 * time.Hour
 )
 
 // Config says how to run a node. The zero value is a node on SQLite, for this machine alone.
@@ -46,6 +48,9 @@ type Config struct {
 
 	// WebhookAllow lists the loopback, private or link-local addresses and ranges that webhooks may call.
 	WebhookAllow []string
+
+	// AuditRetention is how long the audit log keeps an entry.
+	AuditRetention time.Duration
 
 	// Logger defaults to slog.Default.
 	Logger *slog.Logger
@@ -70,6 +75,9 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	if err := checkAdminToken(config.AdminToken); err != nil {
 		return nil, err
 	}
+	if config.AuditRetention < 0 {
+		return nil, errors.New("--audit-retention is negative; write it like 8760h")
+	}
 	guard, err := webhook.ParseGuard(config.WebhookAllow)
 	if err != nil {
 		return nil, err
@@ -93,9 +101,11 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 		return nil, err
 	}
 	s.service = &service.Service{Store: db, Engine: engine.Start(db, config.Logger), Auth: &auth.Authenticator{Store: db}, Cluster: s.cluster}
+	s.service.Log, s.service.Node = config.Logger, service.Node{ID: rand.Text(), Name: s.listener.Name()}
 	s.service.Serving, s.drain = context.WithCancel(context.Background())
 	s.service.Webhooks = webhook.New(db, s.service.Engine, guard)
 	s.background.Go(func() { s.service.Webhooks.Run(s.service.Serving) })
+	s.background.Go(func() { s.service.Upkeep(cmp.Or(config.AuditRetention, DefaultAuditRetention)) })
 	s.api = api.New(s.service, config.Logger)
 	s.mountMetrics()
 	s.mountConsole(&config)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"net/url"
 	"sync"
 
 	"github.com/orbit-tasks/orbit"
@@ -28,7 +29,11 @@ type API struct {
 func New(s *service.Service, log *slog.Logger) *API {
 	a := &API{service: s, Mux: &rest.Mux[*auth.Caller]{
 		Authenticate: func(r *http.Request) (*auth.Caller, error) {
-			return s.Auth.Authenticate(r.Context(), rest.Token(r), r.Header.Get("Orbit-App"))
+			who, err := s.Auth.Authenticate(r.Context(), rest.Token(r), r.Header.Get("Orbit-App"))
+			if err != nil {
+				return nil, err
+			}
+			return who.From(r.RemoteAddr, reason(r)), nil
 		},
 		Explain: func(r *http.Request, err error) *orbit.Error {
 			if _, known := errors.AsType[*orbit.Error](err); !known && r.Context().Err() == nil && s.Engine.Connected() {
@@ -46,9 +51,19 @@ func New(s *service.Service, log *slog.Logger) *API {
 	a.scheduleRoutes()
 	a.appRoutes()
 	a.credentialRoutes()
+	a.auditRoutes()
 	a.RefuseUnknown("/v1/")
 	a.Describe("Orbit", "1")
 	return a
+}
+
+// reason is the Orbit-Reason header, which is percent-encoded if it is not plain text.
+func reason(r *http.Request) string {
+	given := r.Header.Get("Orbit-Reason")
+	if decoded, err := url.PathUnescape(given); err == nil {
+		return decoded
+	}
+	return given
 }
 
 // Wait returns when every WebSocket has closed. They close once the service stops serving.

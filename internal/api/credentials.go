@@ -22,6 +22,10 @@ func (a *API) credentialRoutes() {
 		func(c *call, wanted orbit.CredentialRequest) (*orbit.Credential, error) {
 			return a.service.CreateCredential(c.Context(), c.Who, c.PathValue("app"), wanted)
 		})
+	rest.Handle(a.Mux, rest.Route{Pattern: "POST /v1/apps/{app}/credentials/{name}/rotate", Summary: "Rotate a credential", Scope: orbit.ScopeManage},
+		func(c *call, rotation orbit.CredentialRotation) (*orbit.Credential, error) {
+			return a.service.RotateCredential(c.Context(), c.Who, c.PathValue("app"), c.PathValue("name"), rotation)
+		})
 	rest.Handle(a.Mux, rest.Route{Pattern: "DELETE /v1/apps/{app}/credentials/{name}", Summary: "Revoke a credential", Scope: orbit.ScopeManage, Status: http.StatusNoContent},
 		func(c *call, _ rest.None) (rest.None, error) {
 			return rest.None{}, a.service.DeleteCredential(c.Context(), c.Who, c.PathValue("app"), c.PathValue("name"))

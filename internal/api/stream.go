@@ -78,7 +78,11 @@ func serveStream[G, R any](a *API, c *call, stream *service.Stream[G, R]) error 
 	ctx, end := context.WithCancelCause(context.WithoutCancel(c.Context()))
 	var helpers sync.WaitGroup
 	helpers.Go(func() { end(s.read(ctx)) })
-	helpers.Go(func() { end(a.watchToken(ctx, c)) })
+	helpers.Go(func() {
+		if refusal := a.service.Revoked(ctx, c.Who); refusal != nil {
+			end(refusal)
+		}
+	})
 	end(s.write(ctx, a.service.Serving.Done(), a.service.Engine.Outage))
 	stream.Withdraw()
 
@@ -94,20 +98,6 @@ func serveStream[G, R any](a *API, c *call, stream *service.Stream[G, R]) error 
 	_ = s.conn.CloseNow()
 	helpers.Wait()
 	return nil
-}
-
-// watchToken returns when the caller's token has been revoked.
-func (a *API) watchToken(ctx context.Context, c *call) error {
-	for tick := time.Tick(time.Second); ; {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-tick:
-		}
-		if refusal, ok := errors.AsType[*orbit.Error](a.service.Auth.Confirm(ctx, c.Who)); ok {
-			return refusal
-		}
-	}
 }
 
 func (s *socket[G, R]) wake() {

@@ -38,6 +38,10 @@ func (a *API) workRoutes() {
 	rest.Handle(a.Mux, route("POST /v1/leases/release", "Hand a lease back"),
 		func(c *call, given orbit.Release) (*orbit.Task, error) { return end(c, orbit.Report{Release: &given}) })
 
+	rest.Handle(a.Mux, rest.Route{Pattern: "GET /v1/workers", Summary: "List workers and consumers", Scope: orbit.ScopeRead},
+		func(c *call, query orbit.WorkerQuery) (*orbit.WorkerList, error) {
+			return a.service.Workers(c.Context(), c.Who, query)
+		})
 	streamRoute(a, route("GET /v1/queues/{queue}/work", "Work over a WebSocket"),
 		func(c *call, worker string) (*service.Stream[orbit.Lease, orbit.Report], error) {
 			return a.service.Work(c.Who, c.PathValue("queue"), worker)

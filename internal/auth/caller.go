@@ -11,7 +11,15 @@ import (
 // Caller is an authenticated credential, acting on one app.
 type Caller struct {
 	orbit.Credential
-	tokenHash string
+	// Address and Reason are where a call came from and why, for the audit log.
+	Address, Reason string
+	tokenHash       string
+}
+
+// From returns the caller as it makes one call. Callers are shared, so they are never changed in place.
+func (c Caller) From(address, reason string) *Caller {
+	c.Address, c.Reason = address, reason
+	return &c
 }
 
 // Holds says why the caller lacks a scope.

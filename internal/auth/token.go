@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"maps"
 	"sync"
 	"time"
 
@@ -19,6 +20,12 @@ const AdminName = "admin"
 
 // trustFor is how long a node believes a token without asking the database, and so how long a revocation takes.
 const trustFor = 2 * time.Second
+
+// lookupLimit bounds the wait for the database.
+const lookupLimit = 7 * time.Second
+
+// useEvery is how far a credential's stored last use may fall behind.
+const useEvery = time.Minute
 
 // NewToken returns a random token.
 func NewToken() string { return "orb_" + rand.Text() }
@@ -34,6 +41,8 @@ func Describe(stored *store.Credential) orbit.Credential {
 	return orbit.Credential{
 		App: stored.App, Name: stored.Name, Admin: stored.App == "",
 		Scopes: stored.Scopes, Queues: stored.Queues, CreatedAt: queue.Time(stored.CreatedAt),
+		ExpiresAt: queue.Time(stored.ExpiresAt), LastUsedAt: queue.Time(stored.LastUsedAt),
+		RotatedAt: queue.Time(stored.RotatedAt), OverlapEndsAt: queue.Time(stored.OverlapEndsAt),
 	}
 }
 
@@ -42,15 +51,23 @@ type Authenticator struct {
 	Store *store.Store
 
 	mu sync.Mutex
-	// known holds only callers that were accepted, so strangers cannot fill it.
-	known map[presented]trusted
+	// known holds lookups that are under way or were accepted, so strangers cannot fill it.
+	known map[presented]*lookup
+	// uses holds the uses that are not stored yet. storing is held while they are written.
+	uses    map[credentialName]int64
+	storing sync.Mutex
 }
 
 type presented struct{ tokenHash, app string }
 
-type trusted struct {
-	caller *Caller
+type credentialName struct{ app, name string }
+
+// lookup is one question to the database, which all calls with its token share.
+type lookup struct {
 	since  time.Time
+	done   chan struct{}
+	caller *Caller
+	err    error
 }
 
 // Authenticate returns the caller with this token. app is the one that it asked to act on, or empty.
@@ -77,33 +94,78 @@ func (a *Authenticator) Forget() {
 func (a *Authenticator) find(ctx context.Context, p presented) (*Caller, error) {
 	a.mu.Lock()
 	if a.known == nil {
-		a.known = map[presented]trusted{}
+		a.known = map[presented]*lookup{}
 	}
-	// Holding on to this map keeps a lookup that began before Forget from being remembered after it.
-	known, now := a.known, time.Now()
-	found := known[p]
+	l := a.known[p]
+	if l == nil || time.Since(l.since) > trustFor {
+		l = &lookup{since: time.Now(), done: make(chan struct{})}
+		a.known[p] = l
+		go a.look(p, l)
+	}
 	a.mu.Unlock()
-	if now.Sub(found.since) < trustFor {
-		return found.caller, nil
+	select {
+	case <-l.done:
+		return l.caller, l.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
 	}
-	caller, err := a.load(ctx, p)
+}
+
+func (a *Authenticator) look(p presented, l *lookup) {
+	defer close(l.done)
+	ctx, cancel := context.WithTimeout(context.Background(), lookupLimit)
+	defer cancel()
+	l.caller, l.err = a.load(ctx, p)
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if delete(known, p); err == nil {
-		known[p] = trusted{caller, now}
+	if l.err != nil && a.known[p] == l {
+		delete(a.known, p)
 	}
-	return caller, err
+}
+
+// StoreUses writes down the last use of credentials. Calls do not wait for that themselves.
+func (a *Authenticator) StoreUses(ctx context.Context) error {
+	a.storing.Lock()
+	defer a.storing.Unlock()
+	a.mu.Lock()
+	uses := a.uses
+	a.uses = nil
+	maps.DeleteFunc(a.known, func(_ presented, l *lookup) bool { return time.Since(l.since) > trustFor })
+	a.mu.Unlock()
+	for credential, at := range uses {
+		if err := a.Store.NoteUse(ctx, credential.app, credential.name, at); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *Authenticator) noteUse(token *store.Token) {
+	if token.Now-token.LastUsedAt < useEvery.Microseconds() {
+		return
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.uses == nil {
+		a.uses = map[credentialName]int64{}
+	}
+	a.uses[credentialName{token.App, token.Name}] = token.Now
 }
 
 func (a *Authenticator) load(ctx context.Context, p presented) (*Caller, error) {
-	stored, err := a.Store.CredentialByToken(ctx, p.tokenHash)
-	if err != nil {
+	token, err := a.Store.Token(ctx, p.tokenHash)
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	if stored == nil {
+	case token == nil:
 		return nil, orbit.CodeUnauthenticated.Errorf("the token is not known here; check it, and that it has not been revoked")
+	case token.EndsAt != 0 && token.EndsAt <= token.Now:
+		return nil, orbit.CodeUnauthenticated.Errorf("the token was replaced, and the overlap has ended; use the new token of credential %q", token.Name)
+	case token.ExpiresAt != 0 && token.ExpiresAt <= token.Now:
+		return nil, orbit.CodeUnauthenticated.Errorf("credential %q expired at %s; have it rotated with a new expiry", token.Name, queue.Time(token.ExpiresAt).Format(time.RFC3339))
 	}
-	caller := &Caller{Describe(stored), p.tokenHash}
+	a.noteUse(token)
+	caller := &Caller{Credential: Describe(token.Credential), tokenHash: p.tokenHash}
 	if !caller.Admin {
 		if p.app != "" && p.app != caller.App {
 			return nil, orbit.CodeForbidden.Errorf("Orbit-App is %.140q, but the token belongs to app %q", p.app, caller.App)

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
 	"strconv"
 	"sync"
 	"time"
@@ -71,6 +72,12 @@ func Listen(ctx context.Context, config ListenConfig) (*Listener, error) {
 
 // URL is the address at which this machine reaches the listener.
 func (l *Listener) URL() string { return l.url }
+
+// Name is the machine's name and the port, which tell a person which node this is.
+func (l *Listener) Name() string {
+	host, _ := os.Hostname()
+	return net.JoinHostPort(host, strconv.Itoa(l.socket.Addr().(*net.TCPAddr).Port))
+}
 
 // Serve starts answering.
 func (l *Listener) Serve(handler http.Handler) {

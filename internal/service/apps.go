@@ -67,7 +67,7 @@ func (s *Service) PutApp(ctx context.Context, who *auth.Caller, name string, upd
 		return nil, err
 	}
 	app, err := s.Store.PutApp(ctx, name, update.Quota)
-	if err != nil {
+	if err := s.audited(ctx, who, change{action: "app.configure", app: name, target: name, detail: update}, err); err != nil {
 		return nil, err
 	}
 	if app.Metered {

@@ -84,10 +84,8 @@ func (s *Service) Bulk(ctx context.Context, who *auth.Caller, bulk orbit.BulkReq
 		if bulk.Filter != nil && bulk.Action != orbit.VerbCancel {
 			slices.Reverse(commands)
 		}
-		for step := range slices.Chunk(commands, bulkStep) {
-			if err := s.Engine.Do(ctx, ref, step); err != nil {
-				return nil, orbit.CodeOutcomeUnknown.Errorf("some tasks may have been acted on; repeat the call with the same request_id (%v)", err)
-			}
+		if err := s.applyBulk(ctx, who, &bulk, ref, commands); err != nil {
+			return nil, err
 		}
 	}
 	for i, manual := range manuals {
@@ -102,4 +100,33 @@ func (s *Service) Bulk(ctx context.Context, who *auth.Caller, bulk orbit.BulkReq
 		}
 	}
 	return page, nil
+}
+
+// bulkDetail is what the audit log keeps of a bulk action. Each task's history has the rest.
+type bulkDetail struct {
+	Tasks     int               `json:"tasks"`
+	Filter    *orbit.TaskFilter `json:"filter,omitzero"`
+	Outcome   orbit.Outcome     `json:"outcome,omitzero"`
+	RequestID string            `json:"request_id,omitzero"`
+}
+
+// applyBulk applies and audits the part of a bulk action that falls in one queue.
+func (s *Service) applyBulk(ctx context.Context, who *auth.Caller, bulk *orbit.BulkRequest, ref queue.Ref, commands queue.Commands) (err error) {
+	detail := bulkDetail{Filter: bulk.Filter, Outcome: bulk.Outcome, RequestID: bulk.RequestID}
+	for step := range slices.Chunk(commands, bulkStep) {
+		if failure := s.Engine.Do(ctx, ref, step); failure != nil {
+			detail.Tasks += len(step)
+			err = orbit.CodeOutcomeUnknown.Errorf("some tasks may have been acted on; repeat the call with the same request_id (%v)", failure)
+			break
+		}
+		for _, command := range step {
+			if command.(*queue.Manual).Err == nil {
+				detail.Tasks++
+			}
+		}
+	}
+	if bulk.DryRun || detail.Tasks == 0 {
+		return err
+	}
+	return s.audited(ctx, who, change{action: "bulk." + string(bulk.Action), queue: ref.Name, reason: bulk.Reason, detail: detail}, err)
 }

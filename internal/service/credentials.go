@@ -1,8 +1,10 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/orbit-tasks/orbit"
 	"github.com/orbit-tasks/orbit/internal/auth"
@@ -46,19 +48,97 @@ func (s *Service) CreateCredential(ctx context.Context, who *auth.Caller, app st
 	if err := who.Covers(wanted.Scopes, wanted.Queues); err != nil {
 		return nil, err
 	}
-	token := auth.NewToken()
-	stored, err := s.Store.AddCredential(ctx, store.Credential{
-		App: app, Name: wanted.Name, TokenHash: auth.Hash(token), Scopes: slices.Compact(slices.Sorted(slices.Values(wanted.Scopes))), Queues: wanted.Queues,
-	})
+	now, err := s.Store.Now(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if stored.TokenHash != auth.Hash(token) {
+	expiresAt, err := expiry(who, wanted.Expiry, now, micros(who.ExpiresAt))
+	if err != nil {
+		return nil, err
+	}
+	token := auth.NewToken()
+	stored, err := s.Store.AddCredential(ctx, store.Credential{
+		App: app, Name: wanted.Name, TokenHash: auth.Hash(token), Scopes: slices.Compact(slices.Sorted(slices.Values(wanted.Scopes))), Queues: wanted.Queues,
+		ExpiresAt: expiresAt,
+	})
+	if err == nil && stored.TokenHash != auth.Hash(token) {
 		return nil, orbit.CodeWrongState.Errorf("app %q already has a credential named %q; rotate it for a new token, or choose another name", app, wanted.Name)
 	}
+	if err := s.audited(ctx, who, change{action: "credential.create", app: app, target: wanted.Name, detail: wanted}, err); err != nil {
+		return nil, err
+	}
+	return withToken(stored, token), nil
+}
+
+func withToken(stored *store.Credential, token string) *orbit.Credential {
 	credential := auth.Describe(stored)
 	credential.Token = token
-	return &credential, nil
+	return &credential
+}
+
+func micros(at time.Time) int64 {
+	if at.IsZero() {
+		return 0
+	}
+	return at.UnixMicro()
+}
+
+// expiry returns when a token that the caller asks for stops working, or 0 for never. It cannot outlast the caller.
+func expiry(who *auth.Caller, given orbit.Expiry, now, otherwise int64) (int64, error) {
+	at := cmp.Or(micros(given.ExpiresAt), otherwise)
+	if given.ExpiresIn != 0 {
+		at = now + time.Duration(given.ExpiresIn).Microseconds()
+	}
+	if err := cmp.Or(queue.CheckTime("expires_at", given.ExpiresAt), queue.CheckTime("the expiry", queue.Time(at))); err != nil {
+		return 0, err
+	}
+	switch {
+	case given.ExpiresIn != 0 && !given.ExpiresAt.IsZero():
+		return 0, orbit.CodeInvalid.Errorf("expires_at and expires_in are both given; keep one")
+	case at != 0 && at <= now || given.ExpiresAt.Unix() == 0:
+		return 0, orbit.CodeInvalid.Errorf(`the expiry has passed; give a later expires_at, or an expires_in like "2160h"`)
+	case !who.ExpiresAt.IsZero() && (at == 0 || at > micros(who.ExpiresAt)):
+		return 0, orbit.CodeForbidden.Errorf("credential %q expires at %s, so it cannot get a token that lasts longer", who.Name, who.ExpiresAt.Format(time.RFC3339))
+	}
+	return at, nil
+}
+
+// RotateCredential gives a new token to a credential with no more rights than the caller's.
+func (s *Service) RotateCredential(ctx context.Context, who *auth.Caller, app, name string, rotation orbit.CredentialRotation) (*orbit.Credential, error) {
+	if err := s.manageApp(ctx, who, app); err != nil {
+		return nil, err
+	}
+	overlap, refusal := queue.CheckOverlap(rotation.Rotation)
+	if err := cmp.Or(queue.CheckName("name", name), refusal); err != nil {
+		return nil, err
+	}
+	owner := app
+	if name == auth.AdminName {
+		if !who.Admin {
+			return nil, orbit.CodeForbidden.Errorf("only the admin token can rotate itself")
+		}
+		if owner = ""; rotation.Expiry != (orbit.Expiry{}) {
+			return nil, orbit.CodeInvalid.Errorf("the admin token cannot expire; leave out the expiry")
+		}
+	}
+	token := auth.NewToken()
+	stored, err := s.Store.RotateCredential(ctx, owner, name, time.Duration(overlap), func(found *store.Credential, now int64) (err error) {
+		if err := who.Covers(found.Scopes, found.Queues); err != nil {
+			return err
+		}
+		found.TokenHash = auth.Hash(token)
+		found.ExpiresAt, err = expiry(who, rotation.Expiry, now, found.ExpiresAt)
+		return err
+	})
+	s.Auth.Forget()
+	if stored == nil && err == nil {
+		return nil, orbit.CodeNotFound.Errorf("app %q has no credential named %q", app, name)
+	}
+	rotation.Overlap = &overlap
+	if err := s.audited(ctx, who, change{action: "credential.rotate", app: app, target: name, detail: rotation}, err); err != nil {
+		return nil, err
+	}
+	return withToken(stored, token), nil
 }
 
 // Credentials lists an app's credentials.
@@ -66,6 +146,7 @@ func (s *Service) Credentials(ctx context.Context, who *auth.Caller, app string)
 	if err := s.manageApp(ctx, who, app); err != nil {
 		return nil, err
 	}
+	_ = s.Auth.StoreUses(ctx) // The list is worth having without the latest uses.
 	stored, err := s.Store.Credentials(ctx, app)
 	list := &orbit.CredentialList{}
 	for _, credential := range stored {
@@ -82,6 +163,16 @@ func (s *Service) DeleteCredential(ctx context.Context, who *auth.Caller, app, n
 	if err := queue.CheckName("name", name); err != nil {
 		return err
 	}
-	defer s.Auth.Forget()
-	return s.Store.DeleteCredential(ctx, app, name, func(found *store.Credential) error { return who.Covers(found.Scopes, found.Queues) })
+	if name == auth.AdminName {
+		return orbit.CodeInvalid.Errorf("the admin token cannot be revoked; rotate it with an overlap of 0s")
+	}
+	existed := false
+	err := s.Store.DeleteCredential(ctx, app, name, func(found *store.Credential) error {
+		existed = true
+		return who.Covers(found.Scopes, found.Queues)
+	})
+	if s.Auth.Forget(); !existed {
+		return err
+	}
+	return s.audited(ctx, who, change{action: "credential.revoke", app: app, target: name}, err)
 }

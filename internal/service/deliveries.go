@@ -17,7 +17,7 @@ func (s *Service) Receive(ctx context.Context, who *auth.Caller, queueName, name
 	if err != nil {
 		return nil, err
 	}
-	deliveries, err := claim(ctx, s, ref, queue.Claim{Subscription: name, Worker: cmp.Or(wanted.Worker, who.Name), Max: wanted.Max}, wanted.Wait, (*queue.Grant).Delivery)
+	deliveries, err := claim(ctx, s, who, ref, queue.Claim{Subscription: name, Worker: cmp.Or(wanted.Worker, who.Name), Max: wanted.Max}, wanted.Wait, (*queue.Grant).Delivery)
 	return &orbit.Deliveries{Deliveries: deliveries}, err
 }
 
@@ -30,15 +30,14 @@ func (s *Service) Consume(ctx context.Context, who *auth.Caller, queueName, name
 	if _, err := s.Subscription(ctx, who, queueName, name); err != nil {
 		return nil, err
 	}
-	taker, err := s.take(ref, queue.Claim{Subscription: name, Worker: cmp.Or(consumer, who.Name)})
-	return &Stream[orbit.Delivery, orbit.DeliveryReport]{taker, (*queue.Grant).Delivery, preparer[queue.DeliveryReports](
+	return openStream(s, who, ref, queue.Claim{Subscription: name, Worker: cmp.Or(consumer, who.Name)}, (*queue.Grant).Delivery, preparer[queue.DeliveryReports](
 		func(given orbit.DeliveryReport) (*queue.DeliveryReport, *orbit.Answer, *orbit.Error) {
 			report, err := queue.NewDeliveryReport(given)
 			if err != nil || report.Receipt.Queue != ref.ID {
 				return nil, nil, cmp.Or(err, foreignReceipt())
 			}
 			return report, &report.Answer, nil
-		})}, err
+		}))
 }
 
 // ReportDeliveries applies one action to deliveries of any of the caller's queues.
@@ -125,8 +124,12 @@ func (s *Service) Revisit(ctx context.Context, who *auth.Caller, deliveryID stri
 		return nil, err
 	}
 	revisit := &queue.Revisit{ID: id, Skip: skip}
-	if err := s.Engine.Do(ctx, ref, revisit); err != nil {
+	c := change{action: "delivery.redeliver", queue: ref.Name, target: deliveryID}
+	if skip {
+		c.action = "delivery.skip"
+	}
+	if err := s.manage(ctx, who, c, revisit, nil, func() *orbit.Error { return revisit.Err }); err != nil {
 		return nil, err
 	}
-	return reply(revisit.Info, revisit.Err)
+	return revisit.Info, nil
 }

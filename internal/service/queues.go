@@ -67,7 +67,7 @@ func (s *Service) Queue(ctx context.Context, who *auth.Caller, name string) (*or
 // Configure changes a queue's settings.
 func (s *Service) Configure(ctx context.Context, who *auth.Caller, name string, update orbit.QueueUpdate) (*orbit.QueueInfo, error) {
 	configure, refusal := queue.NewConfigure(update)
-	if err := s.manage(ctx, who, name, configure, refusal); err != nil {
+	if err := s.manage(ctx, who, change{action: "queue.configure", queue: name, detail: update}, configure, refusal, nil); err != nil {
 		return nil, err
 	}
 	return &configure.Info, nil
@@ -86,7 +86,11 @@ func (s *Service) Group(ctx context.Context, who *auth.Caller, queueName, name s
 // ConfigureGroup gives a group limits of its own. A nil update takes them away.
 func (s *Service) ConfigureGroup(ctx context.Context, who *auth.Caller, queueName, name string, update *orbit.LimitsUpdate) (*orbit.GroupInfo, error) {
 	configure, refusal := queue.NewConfigureGroup(name, update)
-	if err := s.manage(ctx, who, queueName, configure, refusal); err != nil {
+	c := change{action: "group.reset", queue: queueName, target: name}
+	if update != nil {
+		c.action, c.detail = "group.configure", update
+	}
+	if err := s.manage(ctx, who, c, configure, refusal, nil); err != nil {
 		return nil, err
 	}
 	return &configure.Info, nil

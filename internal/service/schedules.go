@@ -103,25 +103,24 @@ func (s *Service) PutSchedule(ctx context.Context, who *auth.Caller, queueName, 
 		return nil, err
 	}
 	put, refusal := queue.NewPutSchedule(name, update, who.Name)
-	if err := s.manage(ctx, who, queueName, put, refusal); err != nil {
+	c := change{action: "schedule.configure", queue: queueName, target: name, detail: withoutPayload(update)}
+	if err := s.manage(ctx, who, c, put, refusal, func() *orbit.Error { return put.Err }); err != nil {
 		return nil, err
 	}
-	return reply(&put.Info, put.Err)
+	return &put.Info, nil
 }
 
 // DeleteSchedule removes a schedule, if there is one.
 func (s *Service) DeleteSchedule(ctx context.Context, who *auth.Caller, queueName, name string) error {
-	return s.manage(ctx, who, queueName, queue.DeleteSchedule(name), nil)
+	return s.manage(ctx, who, change{action: "schedule.delete", queue: queueName, target: name}, queue.DeleteSchedule(name), nil, nil)
 }
 
 // RunNow makes a tick outside a schedule's timetable.
 func (s *Service) RunNow(ctx context.Context, who *auth.Caller, queueName, name string, given orbit.RunNow) (*orbit.Tick, error) {
 	run, refusal := queue.NewRunNow(name, given)
-	if err := s.manage(ctx, who, queueName, run, refusal); err != nil {
+	c := change{action: "schedule.run", queue: queueName, target: name}
+	if err := s.manage(ctx, who, c, run, refusal, func() *orbit.Error { return run.Err }); err != nil {
 		return nil, err
-	}
-	if run.Err != nil {
-		return nil, run.Err
 	}
 	return &run.Ticks.Ticks[0], nil
 }
@@ -129,8 +128,9 @@ func (s *Service) RunNow(ctx context.Context, who *auth.Caller, queueName, name 
 // Backfill runs a schedule's past ticks.
 func (s *Service) Backfill(ctx context.Context, who *auth.Caller, queueName, name string, given orbit.Backfill) (*orbit.Ticks, error) {
 	run, refusal := queue.NewBackfill(name, given)
-	if err := s.manage(ctx, who, queueName, run, refusal); err != nil {
+	c := change{action: "schedule.backfill", queue: queueName, target: name, detail: given}
+	if err := s.manage(ctx, who, c, run, refusal, func() *orbit.Error { return run.Err }); err != nil {
 		return nil, err
 	}
-	return reply(&run.Ticks, run.Err)
+	return &run.Ticks, nil
 }

@@ -4,6 +4,8 @@ package service
 
 import (
 	"context"
+	"errors"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -21,13 +23,16 @@ type Service struct {
 	Engine   *engine.Engine
 	Auth     *auth.Authenticator
 	Webhooks *webhook.Pusher
+	Log      *slog.Logger
+	Node     Node
 	// Cluster is the id of the cluster.
 	Cluster string
 	// Serving ends when the node starts to drain. Calls that wait then return what they have.
 	Serving context.Context
 
 	// refs maps a queue's id to its queue.Ref, which never changes.
-	refs sync.Map
+	refs   sync.Map
+	roster roster
 }
 
 // queueByID returns the queue that an id or receipt points to, if the caller may use it with this
@@ -64,16 +69,20 @@ func (s *Service) taskByID(ctx context.Context, who *auth.Caller, scope orbit.Sc
 	return ref, id, err
 }
 
-// manage applies a command that needs the manage scope, unless checking its input gave a refusal.
-func (s *Service) manage(ctx context.Context, who *auth.Caller, queueName string, command queue.Command, refusal *orbit.Error) error {
-	ref, err := who.Queue(orbit.ScopeManage, queueName)
+// manage applies and audits a command that needs the manage scope, unless checking its input gave a
+// refusal. verdict, if the command can be refused, returns that refusal once it has been applied.
+func (s *Service) manage(ctx context.Context, who *auth.Caller, c change, command queue.Command, refusal *orbit.Error, verdict func() *orbit.Error) error {
+	ref, err := who.Queue(orbit.ScopeManage, c.queue)
 	if err != nil {
 		return err
 	}
 	if refusal != nil {
 		return refusal
 	}
-	return s.Engine.Do(ctx, ref, command)
+	if err = s.Engine.Do(ctx, ref, command); err == nil && verdict != nil && verdict() != nil {
+		return verdict()
+	}
+	return s.audited(ctx, who, c, err)
 }
 
 // reply returns a command's result, unless it was refused.
@@ -84,18 +93,36 @@ func reply[T any](result *T, refusal *orbit.Error) (*T, error) {
 	return result, nil
 }
 
-// patience returns a channel that closes when a caller's wait is over.
-func (s *Service) patience(wait orbit.Duration) (over <-chan struct{}, release func(), err error) {
+// Revoked returns why the caller's token has stopped working, as soon as it has, or nil when ctx ends.
+func (s *Service) Revoked(ctx context.Context, who *auth.Caller) *orbit.Error {
+	for tick := time.Tick(confirmEvery); ; {
+		if refusal, ok := errors.AsType[*orbit.Error](s.Auth.Confirm(ctx, who)); ok {
+			return refusal
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-tick:
+		}
+	}
+}
+
+// confirmEvery is how often a stream or a wait checks its token.
+const confirmEvery = time.Second
+
+// patience returns a channel that closes when a caller's wait is over, or its token has stopped working.
+func (s *Service) patience(who *auth.Caller, wait orbit.Duration) (over <-chan struct{}, release func(), err error) {
 	if err := queue.CheckWait(wait); err != nil {
 		return nil, nil, err
 	}
 	ctx, cancel := context.WithTimeout(s.Serving, time.Duration(wait))
-	return ctx.Done(), cancel, nil
+	watch := time.AfterFunc(confirmEvery, func() { _ = s.Revoked(ctx, who); cancel() })
+	return ctx.Done(), func() { watch.Stop(); cancel() }, nil
 }
 
 // await repeats read whenever the watched task has an event, until it is satisfied or the wait is over.
-func await[T any](ctx context.Context, s *Service, watched queue.TaskID, wait orbit.Duration, read func() (T, bool, error)) (result T, err error) {
-	over, release, err := s.patience(wait)
+func await[T any](ctx context.Context, s *Service, who *auth.Caller, watched queue.TaskID, wait orbit.Duration, read func() (T, bool, error)) (result T, err error) {
+	over, release, err := s.patience(who, wait)
 	if err != nil {
 		return result, err
 	}

@@ -95,17 +95,22 @@ func (s *Service) PutSubscription(ctx context.Context, who *auth.Caller, queueNa
 		}
 		defer s.Webhooks.Refresh()
 	}
-	return s.subscribe(ctx, who, queueName, subscribe)
+	return s.subscribe(ctx, who, change{action: "subscription.configure", queue: queueName, target: name, detail: withoutSecrets(update)}, subscribe)
 }
 
 // PauseSubscription pauses or resumes a subscription.
 func (s *Service) PauseSubscription(ctx context.Context, who *auth.Caller, queueName, name string, paused bool) (*orbit.SubscriptionInfo, error) {
-	return s.subscribe(ctx, who, queueName, queue.PauseSubscription(name, paused))
+	c := change{action: "subscription.resume", queue: queueName, target: name}
+	if paused {
+		c.action = "subscription.pause"
+	}
+	return s.subscribe(ctx, who, c, queue.PauseSubscription(name, paused))
 }
 
 // Replay starts a subscription over from a time.
 func (s *Service) Replay(ctx context.Context, who *auth.Caller, queueName, name string, from time.Time) (*orbit.SubscriptionInfo, error) {
-	return s.subscribe(ctx, who, queueName, queue.ReplaySubscription(name, from))
+	c := change{action: "subscription.replay", queue: queueName, target: name, detail: orbit.Replay{From: from}}
+	return s.subscribe(ctx, who, c, queue.ReplaySubscription(name, from))
 }
 
 // RotateSecret gives a webhook a new secret.
@@ -114,19 +119,19 @@ func (s *Service) RotateSecret(ctx context.Context, who *auth.Caller, queueName,
 	if refusal != nil {
 		return nil, refusal
 	}
-	return s.subscribe(ctx, who, queueName, rotate)
+	return s.subscribe(ctx, who, change{action: "subscription.rotate_secret", queue: queueName, target: name, detail: rotation}, rotate)
 }
 
-func (s *Service) subscribe(ctx context.Context, who *auth.Caller, queueName string, command *queue.Subscribe) (*orbit.SubscriptionInfo, error) {
-	if err := s.manage(ctx, who, queueName, command, nil); err != nil {
+func (s *Service) subscribe(ctx context.Context, who *auth.Caller, c change, command *queue.Subscribe) (*orbit.SubscriptionInfo, error) {
+	if err := s.manage(ctx, who, c, command, nil, func() *orbit.Error { return command.Err }); err != nil {
 		return nil, err
 	}
-	return reply(&command.Info, command.Err)
+	return &command.Info, nil
 }
 
 // DeleteSubscription removes a subscription, if there is one.
 func (s *Service) DeleteSubscription(ctx context.Context, who *auth.Caller, queueName, name string) error {
-	return s.manage(ctx, who, queueName, queue.Unsubscribe(name), nil)
+	return s.manage(ctx, who, change{action: "subscription.delete", queue: queueName, target: name}, queue.Unsubscribe(name), nil, nil)
 }
 
 // Events returns the events of a queue after a cursor, and waits for some if there are none yet.
@@ -152,7 +157,7 @@ func (s *Service) Events(ctx context.Context, who *auth.Caller, queueName string
 		}
 		after = from.UnixMicro() - 1
 	}
-	return await(ctx, s, queue.TaskID{Queue: ref.ID}, query.Wait, func() (*orbit.EventPage, bool, error) {
+	return await(ctx, s, who, queue.TaskID{Queue: ref.ID}, query.Wait, func() (*orbit.EventPage, bool, error) {
 		events, err := readQueue(ctx, s, ref, func(view store.View) ([]*queue.Event, error) {
 			return view.EventsAfter(after, min(limit, view.SafeCount()))
 		})

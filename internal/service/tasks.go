@@ -31,7 +31,7 @@ func (s *Service) Task(ctx context.Context, who *auth.Caller, taskID string, wai
 	if err != nil {
 		return nil, err
 	}
-	return await(ctx, s, id, wait, func() (*orbit.Task, bool, error) {
+	return await(ctx, s, who, id, wait, func() (*orbit.Task, bool, error) {
 		task, err := readTask(ctx, s, id, func(view store.View, task *queue.Task) (*orbit.Task, error) {
 			described, err := view.Describe(task)
 			return &described, err
@@ -64,14 +64,15 @@ func (s *Service) newManual(ctx context.Context, who *auth.Caller, kind queue.Ki
 // Act cancels, retries or resolves a task.
 func (s *Service) Act(ctx context.Context, who *auth.Caller, kind queue.Kind, taskID string, given orbit.Resolution) (*orbit.Task, error) {
 	ref, manual, err := s.newManual(ctx, who, kind, taskID, given)
-	if err == nil {
-		err = s.Engine.Do(ctx, ref, manual)
-	}
 	if err != nil {
 		return nil, err
 	}
-	if manual.Err != nil {
-		return nil, manual.Err
+	c := change{action: "task." + string(kind), queue: ref.Name, target: taskID, reason: given.Reason}
+	if kind == queue.KindResolve {
+		c.detail = orbit.Resolution{Outcome: given.Outcome}
+	}
+	if err := s.manage(ctx, who, c, manual, nil, func() *orbit.Error { return manual.Err }); err != nil {
+		return nil, err
 	}
 	return new(manual.Task.View()), nil
 }

@@ -11,17 +11,23 @@ import (
 )
 
 // claim waits for grants and returns them as view shows them.
-func claim[G any](ctx context.Context, s *Service, ref queue.Ref, wanted queue.Claim, wait orbit.Duration, view func(*queue.Grant) G) ([]G, error) {
+func claim[G any](ctx context.Context, s *Service, who *auth.Caller, ref queue.Ref, wanted queue.Claim, wait orbit.Duration, view func(*queue.Grant) G) ([]G, error) {
 	wanted.Max = cmp.Or(wanted.Max, 1)
 	if err := cmp.Or(queue.CheckRange("max", &wanted.Max, 1, orbit.MaxBatchItems, 10), queue.CheckKey("worker", wanted.Worker)); err != nil {
 		return nil, err
 	}
-	over, release, err := s.patience(wait)
+	over, release, err := s.patience(who, wait)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
+	if wanted.Subscription != "" && queue.CheckName("", wanted.Subscription) != nil {
+		return nil, queue.NoSubscription(ref.Name, wanted.Subscription)
+	}
+	visitor, leave := s.roster.enter(who, ref, wanted, false)
+	defer leave()
 	grants, err := s.Engine.Claim(ctx, ref, wanted, over)
+	visitor.granted.Add(int64(len(grants)))
 	views := make([]G, len(grants))
 	for i := range grants {
 		views[i] = view(&grants[i])
@@ -35,7 +41,7 @@ func (s *Service) Claim(ctx context.Context, who *auth.Caller, queueName string,
 	if err != nil {
 		return nil, err
 	}
-	leases, err := claim(ctx, s, ref, queue.Claim{Worker: cmp.Or(wanted.Worker, who.Name), Max: wanted.Max}, wanted.Wait, (*queue.Grant).Lease)
+	leases, err := claim(ctx, s, who, ref, queue.Claim{Worker: cmp.Or(wanted.Worker, who.Name), Max: wanted.Max}, wanted.Wait, (*queue.Grant).Lease)
 	return &orbit.Leases{Leases: leases}, err
 }
 
@@ -81,6 +87,13 @@ type Stream[G, R any] struct {
 	View func(*queue.Grant) G
 	// Prepare checks reports. It returns their command, and their answers for when it has committed.
 	Prepare func([]R) (command queue.Command, answers func() []orbit.Answer)
+	leave   func()
+}
+
+// Close ends the stream, and hands back the grants that were not collected.
+func (s *Stream[G, R]) Close() {
+	s.leave()
+	s.Taker.Close()
 }
 
 // Work opens a worker's stream.
@@ -89,22 +102,26 @@ func (s *Service) Work(who *auth.Caller, queueName, worker string) (*Stream[orbi
 	if err != nil {
 		return nil, err
 	}
-	taker, err := s.take(ref, queue.Claim{Worker: cmp.Or(worker, who.Name)})
-	return &Stream[orbit.Lease, orbit.Report]{taker, (*queue.Grant).Lease, preparer[queue.Reports](
+	return openStream(s, who, ref, queue.Claim{Worker: cmp.Or(worker, who.Name)}, (*queue.Grant).Lease, preparer[queue.Reports](
 		func(given orbit.Report) (*queue.Report, *orbit.Answer, *orbit.Error) {
 			report, err := newReport(who, given)
 			if err != nil || report.Receipt.Queue != ref.ID {
 				return nil, nil, cmp.Or(err, foreignReceipt())
 			}
 			return report, &report.Answer, nil
-		})}, err
+		}))
 }
 
-func (s *Service) take(ref queue.Ref, claim queue.Claim) (*engine.Taker, error) {
+func openStream[G, R any](s *Service, who *auth.Caller, ref queue.Ref, claim queue.Claim, view func(*queue.Grant) G, prepare func([]R) (queue.Command, func() []orbit.Answer)) (*Stream[G, R], error) {
 	if err := queue.CheckKey("worker", claim.Worker); err != nil {
 		return nil, err
 	}
-	return s.Engine.Take(ref, claim)
+	taker, err := s.Engine.Take(ref, claim)
+	if err != nil {
+		return nil, err
+	}
+	visitor, leave := s.roster.enter(who, ref, claim, true)
+	return &Stream[G, R]{taker, func(grant *queue.Grant) G { visitor.granted.Add(1); return view(grant) }, prepare, leave}, nil
 }
 
 // preparer returns a stream's Prepare, given how to check one report and where its answer will be.
