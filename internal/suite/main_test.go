@@ -2,15 +2,20 @@
 package suite_test
 
 import (
+	"flag"
 	"testing"
-	"time"
 
+	"github.com/orbit-tasks/orbit/internal/faults"
 	"github.com/orbit-tasks/orbit/internal/testdb"
 	"github.com/orbit-tasks/orbit/orbittest"
 	"github.com/orbit-tasks/orbit/server"
 )
 
-func TestMain(m *testing.M) { testdb.Main(m) }
+func TestMain(m *testing.M) {
+	// Most of these tests wait for timers, so more of them can run at once than there are cores.
+	_ = flag.Set("test.parallel", "8")
+	testdb.Main(m)
+}
 
 // startNode starts a node. Several on one database are a cluster.
 func startNode(t *testing.T, db testdb.DB) *orbittest.Node {
@@ -45,9 +50,5 @@ func expect[T comparable](t *testing.T, what string, got, want T) {
 // eventually waits for a condition.
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("still waiting for: %s", what)
-		}
-	}
+	faults.Eventually(t, what, holds)
 }
