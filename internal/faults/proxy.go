@@ -23,12 +23,12 @@ type Proxy struct {
 	running  sync.WaitGroup
 
 	// changed guards the rest, and the flags of every link.
-	changed *sync.Cond
-	links   map[*link]struct{}
-	traps   []*Trap
-	delay   time.Duration
-	silent  bool
-	closed  bool
+	changed  *sync.Cond
+	links    map[*link]struct{}
+	traps    []*Trap
+	delay    time.Duration
+	silent   bool
+	refusing bool
 }
 
 // link is one client's connection.
@@ -65,8 +65,7 @@ func NewProxy(t testing.TB, serverURL string) *Proxy {
 	})
 	t.Cleanup(func() {
 		_ = listener.Close()
-		p.update(func() { p.closed = true })
-		p.Cut()
+		p.Refuse()
 		p.running.Wait()
 	})
 	return p
@@ -82,6 +81,12 @@ func (p *Proxy) update(change func()) {
 // Silence stops all traffic, on old connections and new, and closes nothing.
 func (p *Proxy) Silence() { p.update(func() { p.silent = true }) }
 
+// Refuse closes every connection, and each new one at once.
+func (p *Proxy) Refuse() {
+	p.update(func() { p.refusing = true })
+	p.Cut()
+}
+
 // Strand silences the connections that are open now. New ones work.
 func (p *Proxy) Strand() {
 	p.update(func() {
@@ -94,10 +99,10 @@ func (p *Proxy) Strand() {
 // Delay holds each request and each piece of a reply for a while.
 func (p *Proxy) Delay(delay time.Duration) { p.update(func() { p.delay = delay }) }
 
-// Restore ends every silence, stall and delay. What was held back is then delivered.
+// Restore ends every silence, refusal, stall and delay. What was held back is then delivered.
 func (p *Proxy) Restore() {
 	p.update(func() {
-		p.silent, p.delay = false, 0
+		p.silent, p.refusing, p.delay = false, false, 0
 		for l := range p.links {
 			l.stalled = false
 		}
@@ -140,7 +145,7 @@ func (p *Proxy) serve(client *net.TCPConn) {
 	// A fixed, small buffer lets the server feel it soon when nobody reads.
 	_ = l.server.SetReadBuffer(256 << 10)
 	p.update(func() {
-		if p.links[l] = struct{}{}; p.closed {
+		if p.links[l] = struct{}{}; p.refusing {
 			l.close()
 		}
 	})

@@ -2,7 +2,6 @@ package faults_test
 
 import (
 	"context"
-	"database/sql"
 	"testing"
 	"time"
 
@@ -12,20 +11,11 @@ import (
 
 func TestMain(m *testing.M) { testdb.Main(m) }
 
-func open(t *testing.T, url string) *sql.DB {
-	t.Helper()
-	db, err := testdb.Open(url)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = db.Close() })
-	return db
-}
-
 func TestProxyLosesACommitOrOnlyItsReply(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db testdb.DB) {
 		ctx, proxy := t.Context(), faults.NewProxy(t, db.URL)
-		proxied := open(t, proxy.URL)
+		db.URL = proxy.URL
+		proxied := db.Open(t)
 		if _, err := proxied.ExecContext(ctx, "CREATE TABLE marks (n INT)"); err != nil {
 			t.Fatal(err)
 		}

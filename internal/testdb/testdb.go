@@ -3,12 +3,16 @@
 package testdb
 
 import (
+	"database/sql"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+
+	_ "modernc.org/sqlite" // Registers "sqlite".
 )
 
 // Kind is a database product.
@@ -29,6 +33,23 @@ type DB struct {
 	URL string
 	// Dir is a data directory. Nodes that share URL and Dir are a cluster.
 	Dir string
+}
+
+// Open returns a plain pool of connections, which closes when the test ends. For SQLite it is on a node's file.
+func (db DB) Open(t testing.TB) *sql.DB {
+	t.Helper()
+	var pool *sql.DB
+	var err error
+	if db.Kind == SQLite {
+		pool, err = sql.Open("sqlite", filepath.Join(db.Dir, "orbit.db")+"?_pragma=busy_timeout(60000)")
+	} else {
+		pool, err = Open(db.URL)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = pool.Close() })
+	return pool
 }
 
 // shared holds the servers of this test process, started on first use.
