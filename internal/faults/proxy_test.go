@@ -9,8 +9,6 @@ import (
 	"github.com/orbit-tasks/orbit/internal/testdb"
 )
 
-func TestMain(m *testing.M) { testdb.Main(m) }
-
 func TestProxyLosesACommitOrOnlyItsReply(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db testdb.DB) {
 		ctx, proxy := t.Context(), faults.NewProxy(t, db.URL)

@@ -15,7 +15,6 @@ import (
 	"strconv"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	_ "github.com/go-sql-driver/mysql" // Registers "mysql".
@@ -141,7 +140,7 @@ func (s *Server) initialise() error {
 func (s *Server) arguments() []string {
 	port := strconv.Itoa(s.Port)
 	if s.Kind == Postgres {
-		return append([]string{"-D", s.DataDir(), "-p", port, "-h", "127.0.0.1", "-k", "", "-c", "max_connections=500"}, s.Args...)
+		return append([]string{"-D", s.DataDir(), "-p", port, "-h", "127.0.0.1", "-k", "", "-c", "max_connections=500", "-c", "dynamic_shared_memory_type=mmap"}, s.Args...)
 	}
 	args := []string{
 		"--no-defaults", "--datadir=" + s.DataDir(), "--port=" + port, "--bind-address=127.0.0.1",
@@ -192,9 +191,8 @@ func (s *Server) Kill() {
 	if s.process == nil {
 		return
 	}
-	// PostgreSQL's children leave its process group. SIGQUIT has it end them, with no checkpoint.
 	if s.Kind == Postgres {
-		_ = s.process.Process.Signal(syscall.SIGQUIT)
+		s.killPostgres()
 	} else {
 		_ = s.process.Process.Kill()
 	}

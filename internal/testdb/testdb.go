@@ -35,16 +35,18 @@ type DB struct {
 	Dir string
 }
 
-// Open returns a plain pool of connections, which closes when the test ends. For SQLite it is on a node's file.
+// Connect returns a plain pool of connections. For SQLite it is on the file that a node would use.
+func (db DB) Connect() (*sql.DB, error) {
+	if db.Kind == SQLite {
+		return sql.Open("sqlite", filepath.Join(db.Dir, "orbit.db")+"?_pragma=busy_timeout(60000)&_pragma=journal_mode(WAL)")
+	}
+	return Open(db.URL)
+}
+
+// Open is Connect for a pool that closes when the test ends.
 func (db DB) Open(t testing.TB) *sql.DB {
 	t.Helper()
-	var pool *sql.DB
-	var err error
-	if db.Kind == SQLite {
-		pool, err = sql.Open("sqlite", filepath.Join(db.Dir, "orbit.db")+"?_pragma=busy_timeout(60000)")
-	} else {
-		pool, err = Open(db.URL)
-	}
+	pool, err := db.Connect()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -138,6 +140,22 @@ func New(t testing.TB, kind Kind) DB {
 		t.Fatalf("%s: %v", kind, err)
 	}
 	return db
+}
+
+// NewServer returns an empty database on a server of the test's own, which it may kill.
+func NewServer(t testing.TB, kind Kind, args ...string) (*Server, DB) {
+	t.Helper()
+	Require(t, kind)
+	server, err := Start(kind, args...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(server.Close)
+	db := DB{Kind: kind, Dir: t.TempDir()}
+	if db.URL, err = server.NewDatabase(); err != nil {
+		t.Fatal(err)
+	}
+	return server, db
 }
 
 func sharedServer(kind Kind) func() (*Server, error) {
