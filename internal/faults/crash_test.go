@@ -3,6 +3,7 @@ package faults_test
 import (
 	"fmt"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -163,17 +164,27 @@ func TestCounterEqualsItsSuccessesThroughKills(t *testing.T) {
 		for range 8 {
 			c.Add(cluster.Worker)
 		}
-		var gated *cluster.Gated
-		for i := range increments {
-			if i == increments/4 {
-				c.Nodes[0].Kill()
+		submit := func(from, to int) {
+			var submitters sync.WaitGroup
+			for i := from; i < to; i++ {
+				submitters.Go(func() {
+					if _, err := cluster.Submit(t.Context(), c.Log, c.Queue, cluster.Request(fmt.Sprint(i), history.Add, "counter", history.Payload{})); err != nil {
+						t.Error(err)
+					}
+				})
 			}
-			if i == increments/2 {
-				gated = c.SubmitGated("interrupted", history.Add, "counter")
-			} else {
-				c.Submit(cluster.Request(fmt.Sprint(i), history.Add, "counter", history.Payload{}))
-			}
+			submitters.Wait()
 		}
+		submit(1, increments/2)
+		gated := c.SubmitGated("interrupted", history.Add, "counter")
+		submit(increments/2, increments)
+
+		// The key stays on the node that ended its last task, so that is the one to kill.
+		c.AwaitSuccesses(100 - c.Counts()[orbit.StateSucceeded])
+		starts := slices.DeleteFunc(c.Records(), func(record history.Record) bool { return record.Kind != history.Started })
+		busy := c.Named(starts[len(starts)-1].Actor).URLs[0]
+		c.Nodes[slices.Index(c.URLs(0), busy)].Kill()
+		c.AwaitSuccesses(increments/2 - 1 - c.Counts()[orbit.StateSucceeded])
 		run := gated.NextRun()
 		run.Act()
 		run.Worker.Kill()

@@ -116,6 +116,16 @@ func (p *Proxy) catch(request *Request) (trap *Trap) {
 // Fired closes when the trap has caught its request.
 func (t *Trap) Fired() <-chan struct{} { return t.fired }
 
+// HasFired reports whether Fired has closed.
+func (t *Trap) HasFired() bool {
+	select {
+	case <-t.fired:
+		return true
+	default:
+		return false
+	}
+}
+
 // Await waits until the trap has fired, and fails the test if it never does.
 func (t *Trap) Await() {
 	t.proxy.t.Helper()

@@ -41,13 +41,13 @@ type Cluster struct {
 	// Links[i] is the proxy between Nodes[i] and the database.
 	Links  []*faults.Proxy
 	Actors []*Actor
-	// Client is the test's own, and Queue its handle on the main queue.
+	// Log and Client are the test's own, and Queue its handle on the main queue.
+	Log    *history.Log
 	Client *orbit.Client
 	Queue  *orbit.Queue
 
 	t       *testing.T
 	history string
-	log     *history.Log
 }
 
 // Actor is a running user of the cluster.
@@ -66,9 +66,9 @@ func Start(t *testing.T, db testdb.DB, options Options) *Cluster {
 	}
 	c := &Cluster{Options: options, t: t, history: filepath.Join(t.TempDir(), "history")}
 	var err error
-	c.log, err = history.Open(c.history, "test")
+	c.Log, err = history.Open(c.history, "test")
 	c.must(err)
-	t.Cleanup(func() { _ = c.log.Close() })
+	t.Cleanup(func() { _ = c.Log.Close() })
 	for range cmp.Or(options.Nodes, 3) {
 		own := db
 		if options.Proxied && db.Kind != testdb.SQLite {
@@ -137,6 +137,11 @@ func (c *Cluster) Playing(roles ...Role) []*Actor {
 	return slices.DeleteFunc(slices.Clone(c.Actors), func(actor *Actor) bool { return !slices.Contains(roles, actor.Role) })
 }
 
+// Named returns the actor that a record names.
+func (c *Cluster) Named(name string) *Actor {
+	return c.Actors[slices.IndexFunc(c.Actors, func(actor *Actor) bool { return actor.Name == name })]
+}
+
 // Load starts the whole workload, and waits until it flows.
 func (c *Cluster) Load() {
 	c.t.Helper()
@@ -185,7 +190,7 @@ func (c *Cluster) Records() []history.Record {
 // Submit submits a task to the main queue, as a producer does.
 func (c *Cluster) Submit(request orbit.TaskRequest) *orbit.Task {
 	c.t.Helper()
-	task, err := Submit(c.t.Context(), c.log, c.Queue, request)
+	task, err := Submit(c.t.Context(), c.Log, c.Queue, request)
 	c.must(err)
 	return task
 }

@@ -49,7 +49,7 @@ func (g *Gated) NextRun() *Run {
 	g.runs++
 	faults.Eventually(c.t, fmt.Sprint("run ", g.runs, " of a gated task"), func() bool { return len(g.Records(history.Started)) >= g.runs })
 	start := g.Records(history.Started)[g.runs-1]
-	return &Run{c.Actors[slices.IndexFunc(c.Actors, func(actor *Actor) bool { return actor.Name == start.Actor })], start.Fence, g}
+	return &Run{c.Named(start.Actor), start.Fence, g}
 }
 
 // Now returns the task as it is.
