@@ -108,6 +108,22 @@ func TestCommitLosesItsReply(t *testing.T) {
 	}, servers...)
 }
 
+func TestCommitOfATickLosesItsReply(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, db testdb.DB) {
+		c := cluster.Start(t, db, cluster.Options{Nodes: 1, Proxied: true})
+		c.StartSchedule()
+		for _, effect := range []faults.Effect{faults.DropReply, faults.DropRequest, faults.DropReply} {
+			c.Links[0].Arm(effect, faults.CommitOf("INTO orbit_tasks", "schedule:")).Await()
+		}
+		ticks := c.Counts()[orbit.StatePending]
+		faults.Eventually(t, "the next tick", func() bool { return c.Counts()[orbit.StatePending] > ticks })
+		c.Add(cluster.Worker)
+		c.Add(cluster.Producer)
+		c.AwaitSuccesses(30)
+		c.Finish()
+	}, servers...)
+}
+
 func TestFailureOfEachSQLCallOfATasksLife(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db testdb.DB) {
 		client, proxy := nodeBehindProxy(t, db)

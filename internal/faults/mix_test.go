@@ -52,6 +52,7 @@ func TestRandomMix(t *testing.T) {
 			t.Logf("%s fault %d, after %d tasks: %s", time.Now().Format(time.TimeOnly), number+1, m.succeeded(), deck[0])
 			choices[deck[0]]()
 			deck = deck[1:]
+			m.NoteSkippedTicks()
 			m.AwaitSuccesses(max(20, *mixTasks*(number+1) / *mixFaults - m.succeeded()))
 		}
 		m.Finish()
@@ -95,7 +96,7 @@ func (m *mix) processFaults() map[string]func() {
 			node.Restart()
 		},
 	}
-	for _, role := range []cluster.Role{cluster.Producer, cluster.Worker, cluster.Consumer, cluster.Relay, cluster.Clerk} {
+	for _, role := range []cluster.Role{cluster.Producer, cluster.Worker, cluster.Consumer, cluster.Relay, cluster.Clerk, cluster.Tenant} {
 		choices["kill a "+string(role)] = func() { m.kill(pick(m, m.Playing(role)).Process) }
 		choices["freeze a "+string(role)] = func() { m.freeze(pick(m, m.Playing(role)).Process) }
 	}

@@ -57,6 +57,13 @@ func TestNodesWithWrongClocksKeepTheDatabasesTime(t *testing.T) {
 			expect(t, "the lease ending early", attempt.time("ended_at").Sub(attempt.time("at")) < 990*time.Millisecond, false)
 		}
 		fast.expectNothingReady()
+
+		slow.put("/v1/queues/ticks/schedules/s", `{"every":"1s","task":{"type":"tick"}}`).is(200)
+		eventually(t, "two ticks", func() bool { return fast.get("/v1/tasks?queue=ticks").at("tasks.1").json != "" })
+		for _, tick := range fast.get("/v1/tasks?queue=ticks").at("tasks").items() {
+			expectNear(t, "a tick", tick.time("scheduled_for"), time.Now())
+			expect(t, "a tick coming early", tick.time("created_at").Before(tick.time("scheduled_for")), false)
+		}
 		fast.report("complete", held).is(200)
 	}, testdb.MySQL, testdb.MariaDB, testdb.Postgres)
 }

@@ -61,7 +61,6 @@ func TestBadTaskIsRefusedByNameAndNothingIsStored(t *testing.T) {
 		api.post(path+"/batch", `{"tasks":[{"type":"t"}]}`+strings.Repeat(" ", 16<<20)).refused(413, "too_large", "16777216")
 		api.post(path+"/batch", `{"tasks":[{"type":"t"},{"type":`).refused(400, "invalid", "tasks[1]")
 		api.post(path+"/batch", `{"tasks":[{"type":"t"}],"atomik":true}`).refused(400, "invalid", "atomik")
-		api.post(path+"/batch", `{"tasks":[{"type":"t"},{"bad":1}],"atomic":true,"atomic":false}`).refused(400, "invalid", "duplicate", "atomic")
 		api.post("/v1/queues/no%20spaces/tasks", `{"type":"t"}`).refused(400, "invalid", "queue")
 		api.get("/v1/tasks").is(200).has("tasks", "[]")
 

@@ -34,6 +34,7 @@ var roles = map[cluster.Role]func(*actor, context.Context) error{
 	cluster.Worker:   (*actor).work,
 	cluster.Consumer: (*actor).consume,
 	cluster.Clerk:    (*actor).takeOrders,
+	cluster.Tenant:   (*actor).pressLimits,
 	cluster.Relay:    (*actor).relay,
 }
 
@@ -54,12 +55,14 @@ func play() (err error) {
 	if a.Log, err = history.Open(a.History, a.Name); err != nil {
 		return err
 	}
-	if a.client, err = orbit.NewClient(strings.Join(a.URLs, ","), a.Token); err != nil {
+	if a.client, err = orbit.NewClient(a.nodes(), a.Token); err != nil {
 		return err
 	}
 	a.note(roles[a.Role](a, ctx))
 	return nil
 }
+
+func (a *actor) nodes() string { return strings.Join(a.URLs, ",") }
 
 // note records an error that no caller should see, and reports whether there was none.
 func (a *actor) note(err error) bool {

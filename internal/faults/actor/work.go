@@ -13,7 +13,7 @@ import (
 	"github.com/orbit-tasks/orbit/internal/faults/history"
 )
 
-func (a *actor) work(ctx context.Context) error { return a.worker(history.Main).Run(ctx) }
+func (a *actor) work(ctx context.Context) error { return a.worker(a.Queue).Run(ctx) }
 
 func (a *actor) worker(queue string) *orbit.Worker {
 	worker := a.client.Queue(queue).Worker(orbit.Name(a.Name), orbit.Concurrency(a.Concurrency))

@@ -48,6 +48,9 @@ type Cluster struct {
 
 	t       *testing.T
 	history string
+	// tenant and skippedTicks are nil until their part of the workload starts.
+	tenant       *orbit.Client
+	skippedTicks map[int64]int
 }
 
 // Actor is a running user of the cluster.
@@ -117,7 +120,7 @@ func (c *Cluster) Add(role Role, changes ...func(*Part)) *Actor {
 	number := len(c.Actors)
 	part := Part{
 		Role: role, Name: fmt.Sprint(role, number), Seed: c.Seed<<16 + uint64(number), History: c.history,
-		URLs: c.URLs(number), Token: faults.AdminToken, Business: c.Business, Burst: c.Burst, Concurrency: 2 * c.Burst,
+		URLs: c.URLs(number), Token: faults.AdminToken, Queue: history.Main, Business: c.Business, Burst: c.Burst, Concurrency: 2 * c.Burst,
 	}
 	for _, change := range changes {
 		change(&part)
@@ -148,6 +151,8 @@ func (c *Cluster) Load() {
 	for _, role := range []Role{Producer, Worker, Consumer, Worker, Consumer, Relay, Clerk} {
 		c.Add(role)
 	}
+	c.StartSchedule()
+	c.AddTenants()
 	c.AwaitSuccesses(30)
 }
 

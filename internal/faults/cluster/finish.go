@@ -49,7 +49,8 @@ func (c *Cluster) Stop(roles ...Role) {
 
 func (c *Cluster) drain() {
 	c.t.Helper()
-	c.Stop(Producer, Clerk)
+	c.Stop(Producer, Clerk, Tenant)
+	c.stopSchedule()
 	if len(c.Playing(Consumer)) == 0 {
 		c.Add(Consumer)
 	}
@@ -58,22 +59,23 @@ func (c *Cluster) drain() {
 		c.must(business.QueryRowContext(c.t.Context(), "SELECT COUNT(*) FROM orbit_outbox WHERE parked = 0").Scan(&left))
 		return left
 	})
-	c.awaitNone("tasks to settle", func() (left int64) {
-		queues, err := c.Client.Queues(c.t.Context())
-		c.must(err)
-		for _, queue := range queues.Queues {
-			if queue.Name == history.Main {
-				left += queue.Counts[orbit.StatePending] + queue.Counts[orbit.StateRunning]
-			}
-		}
-		return left
-	})
+	c.awaitSettled(c.Queue)
+	c.drainTenants()
 	c.awaitNone("events to be acknowledged", func() int64 {
 		info, err := c.Queue.Subscription(history.Ledger).Info(c.t.Context())
 		c.must(err)
 		return info.Pending + info.Dead
 	})
 	c.Stop(Relay, Worker, Consumer)
+}
+
+func (c *Cluster) awaitSettled(queue *orbit.Queue) {
+	c.t.Helper()
+	c.awaitNone("tasks of "+queue.Name()+" to settle", func() int64 {
+		info, err := queue.Info(c.t.Context())
+		c.must(err)
+		return info.Counts[orbit.StatePending] + info.Counts[orbit.StateRunning]
+	})
 }
 
 // final reads Orbit through its public interface, and the business's database with SQL.
@@ -83,6 +85,12 @@ func (c *Cluster) final() *history.Final {
 	final := &history.Final{
 		Tasks: c.tasks(c.Client, history.Main), KeyStates: map[string]int64{}, Ledger: map[string]int{},
 		Orders: c.names("SELECT name FROM orders"),
+	}
+	if c.tenant != nil {
+		final.Tasks = append(final.Tasks, c.tasks(c.tenant, history.Limited)...)
+	}
+	for _, count := range c.skippedTicks {
+		final.SkippedTicks += count
 	}
 	for _, id := range c.names("SELECT name FROM " + history.Ledger) {
 		final.Ledger[id]++
@@ -139,7 +147,7 @@ func (c *Cluster) tasks(client *orbit.Client, queue string) (tasks []*history.Ta
 		task := &history.Task{
 			ID: stored.ID, Queue: queue, Name: stored.BusinessKey, Type: stored.Type, Key: stored.SerialKey, State: stored.State,
 			Payload: history.Digest(stored.Payload), ResultDigest: history.Digest(stored.Result),
-			Created: stored.CreatedAt, RunAt: stored.RunAt, Ended: stored.EndedAt, Attempts: c.attempts(client, stored),
+			Created: stored.CreatedAt, ScheduledFor: stored.ScheduledFor, Ended: stored.EndedAt, Attempts: c.attempts(client, stored),
 		}
 		var payload history.Payload
 		c.must(json.Unmarshal(stored.Payload, &payload))

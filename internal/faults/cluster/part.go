@@ -12,12 +12,14 @@ import (
 type Role string
 
 // The roles. A clerk writes orders through an Outbox, and a consumer applies events through an Inbox.
+// A tenant belongs to another app, and presses against its limits.
 const (
 	Producer Role = "producer"
 	Worker   Role = "worker"
 	Consumer Role = "consumer"
 	Clerk    Role = "clerk"
 	Relay    Role = "relay"
+	Tenant   Role = "tenant"
 )
 
 // Part is all that an actor is told.
@@ -29,6 +31,8 @@ type Part struct {
 	URLs     []string
 	Token    string
 	Business testdb.DB
+	// Queue is the one that a worker works.
+	Queue string
 	// Burst is how many tasks a producer submits at once.
 	Burst       int
 	Concurrency int

@@ -87,7 +87,7 @@ func goodStory() *story {
 	}
 	for _, second := range []int64{0, 1, 4} {
 		task := s.add("", Main, fmt.Sprint("tick", second), Tick, "")
-		task.RunAt = time.Unix(2e9+second, 0)
+		task.ScheduledFor = time.Unix(2e9+second, 0)
 		s.end(task, orbit.StateSucceeded)
 	}
 	s.SkippedTicks, s.Orders, s.Parked = 2, []string{"order", "parked"}, []string{"parked"}
@@ -169,7 +169,7 @@ func TestEachFlawIsNamed(t *testing.T) {
 				task.Attempts[0].Ended = task.Attempts[0].Began.Add(time.Millisecond)
 			})
 		},
-		"G10 a tick makes two tasks":   func(s *story) { s.tasks["tick4"].RunAt = s.tasks["tick1"].RunAt },
+		"G10 a tick makes two tasks":   func(s *story) { s.tasks["tick4"].ScheduledFor = s.tasks["tick1"].ScheduledFor },
 		"G10 a skip is not recorded":   func(s *story) { s.SkippedTicks-- },
 		"G11 a payload is altered":     func(s *story) { s.tasks["chain"].Payload = "other" },
 		"G11 a result is altered":      func(s *story) { s.tasks["chain"].Result.Odd = []byte("1") },

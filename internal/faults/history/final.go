@@ -28,10 +28,10 @@ type Task struct {
 	ID, Queue, Name, Type, Key string
 	State                      orbit.State
 	// Payload, Odd and ResultDigest are digests: of the payload, of its Odd and of the result.
-	Payload, Odd, ResultDigest string
-	Result                     Result
-	Created, RunAt, Ended      time.Time
-	Attempts                   []Attempt
+	Payload, Odd, ResultDigest   string
+	Result                       Result
+	Created, ScheduledFor, Ended time.Time
+	Attempts                     []Attempt
 }
 
 // Attempt is one lease, on the database's clock.

@@ -58,7 +58,7 @@ func (r *run) oneTickOneTask() {
 	var ticks []time.Time
 	for _, task := range r.Tasks {
 		if task.Type == Tick {
-			ticks = append(ticks, task.RunAt)
+			ticks = append(ticks, task.ScheduledFor)
 		}
 	}
 	slices.SortFunc(ticks, time.Time.Compare)
