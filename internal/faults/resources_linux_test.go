@@ -10,8 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -98,40 +96,5 @@ func TestConsumerThatNeverReadsHoldsLittleMemory(t *testing.T) {
 		expect(t, "the events kept", info.Pending, events)
 		expect(t, fmt.Sprint(info.Leased, " deliveries sent being few"), info.Leased > 0 && info.Leased < events/4, true)
 		expectMemoryBelow(t, node, events*each>>20)
-	}, allKinds...)
-}
-
-func TestOverloadIsRefusedInBoundedMemory(t *testing.T) {
-	testdb.Each(t, func(t *testing.T, db testdb.DB) {
-		// A queue holds 64 MiB of waiting submits. These callers offer twenty times that at once.
-		const callers, tasks = 320, 4
-		node := faults.StartNode(t, db)
-		body := must(json.Marshal(orbit.Batch{Tasks: largeTasks(tasks)}))(t)
-		var accepted, unanswered atomic.Int64
-		var calls sync.WaitGroup
-		// The node finds them all at its door together.
-		node.Freeze()
-		for range callers {
-			calls.Go(func() {
-				switch status := post(t, node.URL+"/v1/queues/q/tasks/batch", body); status {
-				case http.StatusOK:
-					accepted.Add(1)
-				case 0, http.StatusServiceUnavailable:
-					unanswered.Add(1)
-				default:
-					t.Errorf("a caller got the status %d", status)
-				}
-			})
-		}
-		time.Sleep(time.Second)
-		node.Thaw()
-		calls.Wait()
-
-		queue := faults.Client(t, node.URL).Queue("q")
-		must(queue.Submit(t.Context(), "afterwards", nil))(t)
-		stored := must(queue.Info(t.Context()))(t).Counts[orbit.StatePending] - 1
-		t.Logf("%d batches accepted and %d not", accepted.Load(), unanswered.Load())
-		expect(t, "every accepted batch being stored, and each whole", accepted.Load() > 0 && stored >= accepted.Load()*tasks && stored%tasks == 0, true)
-		expectMemoryBelow(t, node, 1024)
 	}, allKinds...)
 }

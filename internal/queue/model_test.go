@@ -26,8 +26,8 @@ type modelTask struct {
 	orbit.TaskRequest
 	state orbit.State
 	// A pending task sleeps until until, and the lease of a running one ends then.
-	asleep bool
-	until  time.Duration
+	asleep, slept bool
+	until         time.Duration
 
 	attempt, spent  int
 	cancelRequested bool
@@ -65,6 +65,7 @@ func (m *model) expire() {
 
 func (m *model) makePending(task *modelTask, delay time.Duration) {
 	task.state, task.lease, task.asleep, task.until = orbit.StatePending, nil, delay > 0, m.now+delay
+	task.slept = task.slept || task.asleep
 	if key := task.SerialKey; key != "" && !task.asleep && !slices.Contains(m.lines[key], task) {
 		m.lines[key] = append(m.lines[key], task)
 	}
@@ -117,16 +118,23 @@ func (m *model) obstacle(task *modelTask) orbit.Obstacle {
 	}
 }
 
-func (m *model) claim(count int) []*modelTask {
-	ready := slices.DeleteFunc(slices.Clone(m.tasks), func(task *modelTask) bool { return m.obstacle(task) != orbit.WaitingForWorker })
-	slices.SortStableFunc(ready, func(a, b *modelTask) int { return b.Priority - a.Priority })
-	ready = ready[:min(len(ready), count)]
-	for _, task := range ready {
-		task.state, task.until, task.lease = orbit.StateRunning, m.now+modelLease, &modelLeaseRecord{task: task}
-		task.attempt++
-		task.spent++
-	}
-	return ready
+func (m *model) ready() []*modelTask {
+	return slices.DeleteFunc(slices.Clone(m.tasks), func(task *modelTask) bool { return m.obstacle(task) != orbit.WaitingForWorker })
+}
+
+// mayStart reports whether a task can be the next to start. Within a priority, only tasks that
+// were never delayed have a promised order.
+func (m *model) mayStart(task *modelTask) bool {
+	ready := m.ready()
+	at := slices.Index(ready, task)
+	return at >= 0 && !slices.ContainsFunc(ready, func(other *modelTask) bool { return other.Priority > task.Priority }) &&
+		!slices.ContainsFunc(ready[:at], func(older *modelTask) bool { return older.Priority == task.Priority && !older.slept })
+}
+
+func (m *model) start(task *modelTask) {
+	task.state, task.until, task.lease = orbit.StateRunning, m.now+modelLease, &modelLeaseRecord{task: task}
+	task.attempt++
+	task.spent++
 }
 
 func (m *model) succeed(task *modelTask, success orbit.Success) {

@@ -46,6 +46,10 @@ func (g *game) success(task *modelTask) (success orbit.Success) {
 	return success
 }
 
+func (g *game) author() queue.Author {
+	return queue.Author{App: g.ref.App, Name: "test", Queue: g.ref.ID}
+}
+
 func codeOf(err *orbit.Error) orbit.Code {
 	if err == nil {
 		return ""
@@ -98,7 +102,7 @@ func (g *game) report() move {
 	default:
 		given.Complete = &orbit.Completion{Receipt: held.receipt, Success: g.success(held.task)}
 	}
-	report, want := accepted(queue.NewReport(given, "test")), g.model.report(held.modelLeaseRecord, given)
+	report, want := accepted(queue.NewReport(given, g.author())), g.model.report(held.modelLeaseRecord, given)
 	report.WantTask = oneOf(g, false, true)
 	return move{queue.Reports{report}, func() { g.expect("report on "+held.task.BusinessKey, codeOf(report.Answer.Error), want) }}
 }
@@ -125,7 +129,7 @@ func (g *game) manual() move {
 		}
 		want = g.model.resolve(task, given)
 	}
-	manual := accepted(queue.NewManual(kind, g.seqs[slices.Index(known, task)], given, "test"))
+	manual := accepted(queue.NewManual(kind, g.seqs[slices.Index(known, task)], given, g.author()))
 	return move{manual, func() { g.expect(fmt.Sprint(kind, " of ", task.BusinessKey), codeOf(manual.Err), want) }}
 }
 

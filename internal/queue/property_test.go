@@ -123,9 +123,9 @@ func (g *game) turn() {
 		g.model.expire()
 	}
 	claim := &queue.Claim{Worker: "w", Max: oneOf(g, 1, 2, 3, 5, 50)}
-	var granted []*modelTask
+	granted := 0
 	if g.random.IntN(4) > 0 {
-		turn.Claims, granted = []*queue.Claim{claim}, g.model.claim(claim.Max)
+		turn.Claims, granted = []*queue.Claim{claim}, min(claim.Max, len(g.model.ready()))
 	}
 
 	events := g.deliver(turn, oneOf(g, 0, 1, 4, 40))
@@ -134,9 +134,12 @@ func (g *game) turn() {
 	}
 	g.expect("the events", events, g.model.events)
 	g.model.events = nil
-	g.expect("the number of leases", len(claim.Grants), len(granted))
-	for i, task := range granted {
+	g.expect("the number of leases", len(claim.Grants), granted)
+	for i := range claim.Grants {
 		lease := claim.Grants[i].Lease()
+		task := g.model.find(lease.Task.IdempotencyKey)
+		g.expect(lease.Task.BusinessKey+" being next", g.model.mayStart(task), true)
+		g.model.start(task)
 		g.expect("a lease", fmt.Sprint(lease.Task.BusinessKey, " ", lease.Task.Attempt, " ", string(lease.KeyState)),
 			fmt.Sprint(task.BusinessKey, " ", task.attempt, " ", cmp.Or(g.model.keyStates[task.SerialKey], "null")))
 		g.expect("the fence rising", lease.Fence > g.lastFence, true)
@@ -188,16 +191,16 @@ func (g *game) deliver(turn queue.Turn, count int) (events []string) {
 
 // apply commits a turn as the engine would.
 func (g *game) apply(turn queue.Turn) []*queue.Event {
-	tx, header, _, err := g.store.Lock(g.t.Context(), g.ref)
+	tx, locked, err := g.store.Lock(g.t.Context(), g.ref)
 	g.expect("locking", err, nil)
 	defer tx.Rollback()
 	turn.Source, turn.Now = tx, time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC).Add(g.model.now).UnixMicro()
 	if g.state == nil || g.cache == dropped {
-		g.state = queue.Open(*header, tx)
+		g.state = queue.Open(*locked.Header, tx)
 	}
 	changes, err := g.state.Apply(turn)
 	if g.cache == unreliable && g.random.IntN(4) == 0 && err == nil {
-		g.state = queue.Open(*header, tx)
+		g.state = queue.Open(*locked.Header, tx)
 		changes, err = g.state.Apply(turn)
 	}
 	if g.expect("applying", err, nil); changes == nil {
