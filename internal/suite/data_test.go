@@ -14,7 +14,7 @@ import (
 )
 
 func TestValuesReturnAsSpelled(t *testing.T) {
-	overHTTPOnEveryDatabase(t, func(t *testing.T, api rawAPI) {
+	overHTTPOnEveryDatabase(t, func(_ *testing.T, api rawAPI) {
 		values := []string{
 			`9007199254740993`, `{"z":1.10,"a":[1e400,-0,123456789012345678901234567890]}`, `false`, `""`, `[]`,
 			`"<&> \u2028 \u0000 \ud83d\ude00 😀 合同 \\ ' ? ; $1 \/"`, strings.Repeat("[", 128) + strings.Repeat("]", 128),

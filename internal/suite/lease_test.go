@@ -34,7 +34,7 @@ func TestSuccessCommitsResultKeyStateFollowUpsAndEventOnce(t *testing.T) {
 }
 
 func TestRefusedSuccessCommitsNoPart(t *testing.T) {
-	overHTTPOnEveryDatabase(t, func(t *testing.T, api rawAPI) {
+	overHTTPOnEveryDatabase(t, func(_ *testing.T, api rawAPI) {
 		api.submit(`{"type":"t","idempotency_key":"taken","delay":"1h"}`)
 		id := api.submit(`{"type":"t","serial_key":"k"}`)
 		lease := api.claim(id)

@@ -15,7 +15,8 @@ import (
 
 func selectTexts(t *testing.T, db *sql.DB, query string) (texts []string) {
 	t.Helper()
-	rows := must(db.QueryContext(t.Context(), query))(t)
+	rows, err := db.QueryContext(t.Context(), query)
+	expect(t, "the error", err, nil)
 	defer func() { _ = rows.Close() }()
 	for rows.Next() {
 		var text string

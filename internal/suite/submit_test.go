@@ -50,7 +50,8 @@ func TestIdempotencyKeyReturnsTheFirstTaskOrConflicts(t *testing.T) {
 		api.expectNothingReady()
 
 		api.post("/v1/queues/another/tasks", format, "other", "1", "", "", "").is(201)
-		expect(t, "two tasks with no key being one", api.submit(`{"type":"t"}`) == api.submit(`{"type":"t"}`), false)
+		keyless := api.submit(`{"type":"t"}`)
+		expect(t, "two tasks with no key being one", api.submit(`{"type":"t"}`) == keyless, false)
 	})
 }
 
