@@ -1,0 +1,11 @@
+//go:build !unix
+
+package main
+
+import "os"
+
+const canFreeze = false
+
+func freeze(*os.Process) {}
+
+func thaw(*os.Process) {}

@@ -1,0 +1,128 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/orbit-tasks/orbit/internal/cli"
+	"github.com/orbit-tasks/orbit/internal/rest"
+	"github.com/orbit-tasks/orbit/internal/sealing"
+	"github.com/orbit-tasks/orbit/pades"
+)
+
+const defaultListen = "127.0.0.1:7430"
+
+func init() { commands = append(commands, serveCommand) }
+
+func serveCommand() *cobra.Command {
+	var b backend
+	var validation validationFlags
+	listen := rest.ListenConfig{Logger: slog.Default()}
+	command := &cobra.Command{
+		Use: "serve", Short: "Run a node of the sealing service", Args: cobra.NoArgs,
+		Long: `Run a node of the sealing service until SIGTERM or SIGINT.
+
+With no --url it embeds an Orbit node, whose API it serves too. The admin token is then
+ORBIT_ADMIN_TOKEN if that is set, and otherwise a random one, saved in --data.
+
+All nodes need the same --store and the same ORBIT_SEAL_SECRET, which encrypts stored keys and
+PDF passwords. The identity "demo" needs no secret, and exists until a real one is added.`,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if err := validation.read(&b.config); err != nil {
+				return err
+			}
+			return serve(command.Context(), &b, listen)
+		},
+	}
+	flags := command.Flags()
+	b.addFlags(flags)
+	flags.StringVar(&listen.Address, "listen", defaultListen, "the address to serve on")
+	flags.StringVar(&listen.TLSCert, "tls-cert", "", "a PEM certificate chain, for HTTPS")
+	flags.StringVar(&listen.TLSKey, "tls-key", "", "the PEM key of --tls-cert")
+	flags.BoolVar(&listen.AllowPlainHTTP, "allow-plain-http", false, "serve without TLS on an address other than loopback")
+	flags.StringVar(&b.config.PublicURL, "public-url", "", "how download links start, behind a proxy")
+	flags.StringVar(&b.embedded.Listen, "orbit-listen", "", "a loopback address for the embedded node's console")
+	flags.IntVar(&b.config.Concurrency, "concurrency", sealing.DefaultConcurrency, "how many documents of an app are changed at once")
+	flags.DurationVar(&b.config.SweepEvery, "sweep-every", 24*time.Hour, "how often unused objects are cleaned up; 0 for never")
+	flags.StringVar(&b.config.PKCS11Module, "pkcs11-module", "", "the library for identities whose keys are in hardware")
+	cli.Settings(flags, "ORBIT_", "tls-cert", "tls-key", "allow-plain-http", "pkcs11-module")
+	cli.Settings(flags, "ORBIT_SEAL_", "listen", "public-url", "orbit-listen", "concurrency", "sweep-every")
+	validation.add(flags)
+	return command
+}
+
+// validationFlags is the node's settings for timestamps, revocation and trust.
+type validationFlags struct {
+	offline offlineFlags
+	level   string
+	trust   []string
+}
+
+func (v *validationFlags) add(flags *pflag.FlagSet) {
+	flags.StringVar(&v.level, "level", "", "for requests that name none: B-B, B-T, B-LT or B-LTA (default B-T with --timestamp-url, else B-B)")
+	flags.StringArrayVar(&v.trust, "trust", nil, "a file of certificates that the evidence call trusts; may be repeated")
+	cli.Settings(flags, "ORBIT_", "level", "trust")
+	v.offline.addTimestampServer(flags)
+	ofFiles := pflag.NewFlagSet("", pflag.ContinueOnError)
+	v.offline.add(ofFiles)
+	ofFiles.VisitAll(func(flag *pflag.Flag) {
+		if flag.Name != "password-file" {
+			flags.AddFlag(flag)
+		}
+	})
+}
+
+func (v *validationFlags) read(config *sealing.Config) (err error) {
+	if _, config.Authorities, err = v.offline.read(); err != nil {
+		return err
+	}
+	if config.Level = pades.Level(v.level); config.Level == "" && config.Authorities.TimestampURL != "" {
+		config.Level = pades.LevelT
+	}
+	config.Roots, err = readTrustedRoots(v.trust)
+	return err
+}
+
+func serve(ctx context.Context, b *backend, listen rest.ListenConfig) error {
+	if public, err := url.Parse(b.config.PublicURL); b.config.PublicURL != "" && (err != nil || public.Host == "") {
+		return fmt.Errorf("--public-url is %q; it must look like https://seal.example.com", b.config.PublicURL)
+	}
+	listener, err := rest.Listen(ctx, listen)
+	if err != nil {
+		return err
+	}
+	b.config.Secret = os.Getenv("ORBIT_SEAL_SECRET")
+	service, stop, err := b.connect(ctx)
+	if err != nil {
+		listener.Close()
+		return err
+	}
+	// In reverse: waits end first, so that the listener drains, and the embedded node goes last.
+	defer stop()
+	defer listener.Close()
+	defer service.Close()
+	if err := service.Start(ctx); err != nil {
+		return err
+	}
+	var embedded http.Handler
+	if b.node != nil {
+		embedded = b.node.Handler()
+	}
+	listener.Serve(service.Handler(embedded))
+	slog.Info("orbit-seal is serving", "url", listener.URL(), "store", b.config.Store.String(), "orbit", b.config.OrbitURL)
+	select {
+	case <-ctx.Done():
+		slog.Info("draining")
+		return nil
+	case err := <-service.Failed():
+		return err
+	}
+}
