@@ -27,6 +27,8 @@ const (
 	DefaultDataDir        = "orbit-data"
 	DefaultListen         = "127.0.0.1:7420"
 	DefaultAuditRetention = 365 * 24 * time.Hour
+	DefaultMaxConnections = rest.DefaultMaxConnections
+	DefaultRequestMemory  = rest.DefaultBudget
 )
 
 // Config says how to run a node. The zero value is a node on SQLite, for this machine alone.
@@ -45,6 +47,11 @@ type Config struct {
 	TLSCert, TLSKey string
 	// AllowPlainHTTP permits an address other than loopback without TLS, as behind a proxy.
 	AllowPlainHTTP bool
+
+	// MaxConnections bounds the open connections, WebSockets included.
+	MaxConnections int
+	// RequestMemory bounds the bytes of the large requests and replies in flight.
+	RequestMemory int64
 
 	// WebhookAllow lists the loopback, private or link-local addresses and ranges that webhooks may call.
 	WebhookAllow []string
@@ -75,8 +82,8 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	if err := checkAdminToken(config.AdminToken); err != nil {
 		return nil, err
 	}
-	if config.AuditRetention < 0 {
-		return nil, errors.New("--audit-retention is negative; write it like 8760h")
+	if config.AuditRetention < 0 || config.MaxConnections < 0 || config.RequestMemory < 0 {
+		return nil, errors.New("--audit-retention, --max-connections and --request-memory cannot be negative")
 	}
 	guard, err := webhook.ParseGuard(config.WebhookAllow)
 	if err != nil {
@@ -85,7 +92,7 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	s := &Server{}
 	s.listener, err = rest.Listen(ctx, rest.ListenConfig{
 		Address: cmp.Or(config.Listen, DefaultListen), TLSCert: config.TLSCert, TLSKey: config.TLSKey,
-		AllowPlainHTTP: config.AllowPlainHTTP, Logger: config.Logger,
+		AllowPlainHTTP: config.AllowPlainHTTP, MaxConnections: config.MaxConnections, Logger: config.Logger,
 	})
 	if err != nil {
 		return nil, err
@@ -107,6 +114,7 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	s.background.Go(func() { s.service.Webhooks.Run(s.service.Serving) })
 	s.background.Go(func() { s.service.Upkeep(cmp.Or(config.AuditRetention, DefaultAuditRetention)) })
 	s.api = api.New(s.service, config.Logger)
+	s.api.Budget.Limit = config.RequestMemory
 	s.mountMetrics()
 	s.mountConsole(&config)
 	s.listener.Serve(s.api)

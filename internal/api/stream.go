@@ -25,7 +25,8 @@ import (
 // sends grants and answers.
 type socket[G, R any] struct {
 	*service.Stream[G, R]
-	conn *wire.Conn
+	conn   *wire.Conn
+	budget *rest.Budget
 	// unanswered holds a reply for each message with reports, in order.
 	unanswered chan *reply
 	changed    chan struct{}
@@ -39,6 +40,7 @@ type socket[G, R any] struct {
 type reply struct {
 	done    chan struct{}
 	answers []orbit.Answer
+	share   rest.Share
 }
 
 type streamQuery struct {
@@ -72,7 +74,7 @@ func serveStream[G, R any](a *API, c *call, stream *service.Stream[G, R]) error 
 		return nil // Accept has written its own reply.
 	}
 	s := &socket[G, R]{
-		Stream: stream, conn: wire.NewConn(accepted, orbit.MaxRequestBytes),
+		Stream: stream, conn: wire.NewConn(accepted, orbit.MaxRequestBytes), budget: &a.Budget,
 		unanswered: make(chan *reply, wire.MaxUnanswered), changed: make(chan struct{}, 1),
 	}
 	ctx, end := context.WithCancelCause(context.WithoutCancel(c.Context()))
@@ -114,6 +116,9 @@ func (s *socket[G, R]) read(ctx context.Context) error {
 			return fmt.Errorf("reading: %w", err)
 		}
 		received := time.Now()
+		if err := rest.CheckParts(data); err != nil {
+			return err
+		}
 		var up wire.Up[R]
 		if err := jsonx.DecodeStrict(data, &up); err != nil {
 			return orbit.CodeInvalid.Errorf("%v", err)
@@ -135,18 +140,23 @@ func (s *socket[G, R]) read(ctx context.Context) error {
 		s.mu.Unlock()
 		if len(up.Reports) == 0 {
 			s.Add(up.Credit)
-		} else if !s.apply(ctx, &up) {
-			return nil
+		} else if err := s.apply(ctx, &up, len(data)); err != nil {
+			return err
 		}
 	}
 }
 
-func (s *socket[G, R]) apply(ctx context.Context, up *wire.Up[R]) bool {
-	pending := &reply{done: make(chan struct{})}
+func (s *socket[G, R]) apply(ctx context.Context, up *wire.Up[R], bytes int) error {
+	pending := &reply{done: make(chan struct{}), share: rest.Share{Budget: s.budget}}
+	// Without room the link ends, and the client sends its reports again.
+	if err := pending.share.Take(ctx, int64(bytes)); err != nil {
+		return err
+	}
 	select {
 	case s.unanswered <- pending:
 	case <-ctx.Done():
-		return false
+		pending.share.Release()
+		return ctx.Err()
 	}
 	count := len(up.Reports)
 	command, answers := s.Prepare(up.Reports)
@@ -156,10 +166,11 @@ func (s *socket[G, R]) apply(ctx context.Context, up *wire.Up[R]) bool {
 		} else {
 			pending.answers = answers()
 		}
+		pending.share.Release()
 		close(pending.done)
 		s.wake()
 	})
-	return true
+	return nil
 }
 
 func (s *socket[G, R]) write(ctx context.Context, draining <-chan struct{}, outage func() error) error {

@@ -52,7 +52,7 @@ func (a *API) subscriptionRoutes() {
 }
 
 func (a *API) deliveryRoutes() {
-	rest.Handle(a.Mux, rest.Route{Pattern: "POST " + subscriptionPath + "/receive", Summary: "Receive events", Scope: orbit.ScopeConsume},
+	rest.Handle(a.Mux, rest.Route{Pattern: "POST " + subscriptionPath + "/receive", Summary: "Receive events", Scope: orbit.ScopeConsume, Grants: true},
 		func(c *call, claim orbit.Claim) (*orbit.Deliveries, error) {
 			return a.service.Receive(c.Context(), c.Who, c.PathValue("queue"), c.PathValue("name"), claim)
 		})

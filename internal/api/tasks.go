@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"net/http"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -26,6 +27,9 @@ func (b *batchBody) Salvage(data []byte) error {
 	if err := jsonx.DecodeOutline(data, &loose); err != nil {
 		return err
 	}
+	if name := repeatedMember(data); name != "" {
+		return orbit.CodeInvalid.Errorf("the field %.80q is given twice; keep one", name)
+	}
 	if err := queue.CheckCount("tasks", len(loose.Tasks)); err != nil {
 		return err
 	}
@@ -40,6 +44,20 @@ func (b *batchBody) Salvage(data []byte) error {
 		return jsonx.DecodeStrict(data, &b.Batch)
 	}
 	return nil
+}
+
+// repeatedMember returns a name that a well-formed object has twice at its top level, or "".
+func repeatedMember(object []byte) string {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(object), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	seen := map[string]bool{}
+	for _, err := decoder.ReadToken(); err == nil && decoder.PeekKind() == '"'; err = decoder.SkipValue() {
+		name, _ := decoder.ReadToken()
+		if seen[name.String()] {
+			return name.String()
+		}
+		seen[name.String()] = true
+	}
+	return ""
 }
 
 func (a *API) taskRoutes() {

@@ -17,7 +17,7 @@ func (a *API) workRoutes() {
 		}
 		return new(report.Task.View()), nil
 	}
-	rest.Handle(a.Mux, route("POST /v1/queues/{queue}/claim", "Claim tasks"),
+	rest.Handle(a.Mux, rest.Route{Pattern: "POST /v1/queues/{queue}/claim", Summary: "Claim tasks", Scope: orbit.ScopeWork, Grants: true},
 		func(c *call, claim orbit.Claim) (*orbit.Leases, error) {
 			return a.service.Claim(c.Context(), c.Who, c.PathValue("queue"), claim)
 		})

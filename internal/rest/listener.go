@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -21,12 +22,16 @@ const drainLimit = 15 * time.Second
 type ListenConfig struct {
 	Address, TLSCert, TLSKey string
 	AllowPlainHTTP           bool
-	Logger                   *slog.Logger
+	// MaxConnections and StallLimit have defaults.
+	MaxConnections int
+	StallLimit     time.Duration
+	Logger         *slog.Logger
 }
 
 // Listener serves HTTP or HTTPS on one address.
 type Listener struct {
 	socket  net.Listener
+	gate    *gate
 	server  *http.Server
 	url     string
 	serving sync.WaitGroup
@@ -60,12 +65,13 @@ func Listen(ctx context.Context, config ListenConfig) (*Listener, error) {
 		host = "127.0.0.1"
 	}
 	host = net.JoinHostPort(host, strconv.Itoa(socket.Addr().(*net.TCPAddr).Port))
-	l := &Listener{socket: socket, url: "http://" + host, server: &http.Server{
-		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+	g := &gate{Listener: socket, limit: int64(cmp.Or(config.MaxConnections, DefaultMaxConnections)), stallLimit: cmp.Or(config.StallLimit, DefaultStallLimit)}
+	l := &Listener{socket: g, gate: g, url: "http://" + host, server: &http.Server{
+		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10, ConnContext: withConnection,
 		ErrorLog: slog.NewLogLogger(config.Logger.Handler(), slog.LevelDebug),
 	}}
 	if secure != nil {
-		l.socket, l.url = tls.NewListener(socket, secure), "https://"+host
+		l.socket, l.url = tls.NewListener(g, secure), "https://"+host
 	}
 	return l, nil
 }
@@ -79,9 +85,14 @@ func (l *Listener) Name() string {
 	return net.JoinHostPort(host, strconv.Itoa(l.socket.Addr().(*net.TCPAddr).Port))
 }
 
+// Connections returns how many are open, and how many have been refused for the limit.
+func (l *Listener) Connections() (open, refused int64) {
+	return l.gate.open.Load(), l.gate.refused.Load()
+}
+
 // Serve starts answering.
 func (l *Listener) Serve(handler http.Handler) {
-	l.server.Handler = handler
+	l.server.Handler = l.gate.guard(handler)
 	l.serving.Go(func() { _ = l.server.Serve(l.socket) })
 }
 

@@ -3,8 +3,6 @@ package rest
 
 import (
 	"cmp"
-	"errors"
-	"io"
 	"math"
 	"net/http"
 	"reflect"
@@ -25,6 +23,8 @@ type Route struct {
 	Scope orbit.Scope
 	// Public routes need no token.
 	Public bool
+	// Grants marks a change whose reply may be large. It waits while the budget is used up.
+	Grants bool
 	// Status is that of a success; 200 by default.
 	Status int
 	// Query, Body and Reply describe the route. Handle fills them in.
@@ -43,6 +43,8 @@ type Mux[C Caller] struct {
 	Explain func(*http.Request, error) *orbit.Error
 	// Status, if it is set, replaces orbit.Code.Status for a service with codes of its own.
 	Status func(orbit.Code) int
+	// Budget bounds the memory of the routes added with Handle.
+	Budget Budget
 	routes []Route
 }
 
@@ -94,11 +96,16 @@ func Handle[C Caller, In, Out any](m *Mux[C], route Route, handle func(*Call[C],
 		route.Body = reflect.TypeFor[In]()
 	}
 	m.Raw(route, func(call *Call[C]) (err error) {
+		share := Share{Budget: &m.Budget}
+		defer share.Release()
 		var in In
 		if inQuery {
 			err = ReadQuery(call.Request, &in)
 		} else if err = ReadQuery(call.Request, &None{}); err == nil {
-			err = ReadBody(call.Request, &in)
+			err = readBudgeted(call.Request, &share, &in)
+		}
+		if err == nil && route.Grants {
+			err = share.wait(call.Context(), 0)
 		}
 		if err != nil {
 			return err
@@ -107,7 +114,19 @@ func Handle[C Caller, In, Out any](m *Mux[C], route Route, handle func(*Call[C],
 		if err != nil {
 			return err
 		}
-		return Reply(call.Writer, call.Status, out)
+		if call.Status == http.StatusNoContent {
+			return Reply(call.Writer, call.Status, out)
+		}
+		data, err := jsonx.Encode(out)
+		if err == nil && inQuery {
+			err = share.Try(len(data))
+		} else {
+			share.Force(len(data))
+		}
+		if err == nil {
+			send(call.Writer, call.Status, "application/json", data)
+		}
+		return err
 	})
 }
 
@@ -138,37 +157,6 @@ func ReadQuery[T any](r *http.Request, into *T) error {
 	return nil
 }
 
-// Salvager is a body that can use part of what failed to decode as a whole.
-type Salvager interface{ Salvage(data []byte) error }
-
-// ReadBody decodes a JSON body strictly. An empty one counts as {}.
-func ReadBody[T any](r *http.Request, into *T) error {
-	tooLarge := func() error {
-		return orbit.CodeTooLarge.Errorf("the request is over the limit of %d bytes; send less in one call", orbit.MaxRequestBytes)
-	}
-	if r.ContentLength > orbit.MaxRequestBytes {
-		return tooLarge()
-	}
-	data, err := io.ReadAll(http.MaxBytesReader(nil, r.Body, orbit.MaxRequestBytes))
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return tooLarge()
-	}
-	if err != nil {
-		return orbit.CodeUnavailable.Errorf("the request did not arrive whole, and nothing was stored; try again")
-	}
-	if data = jsonx.TrimBOM(data); len(data) == 0 {
-		return nil
-	}
-	err = jsonx.DecodeStrict(data, into)
-	if salvager, ok := any(into).(Salvager); ok && err != nil {
-		err = salvager.Salvage(data)
-	}
-	if _, known := errors.AsType[*orbit.Error](err); err == nil || known {
-		return err
-	}
-	return orbit.CodeInvalid.Errorf("%v", err)
-}
-
 // Reply writes a JSON reply.
 func Reply[T any](w http.ResponseWriter, status int, value T) error {
 	if status == http.StatusNoContent {
@@ -180,16 +168,19 @@ func Reply[T any](w http.ResponseWriter, status int, value T) error {
 
 func write[T any](w http.ResponseWriter, status int, contentType string, value T) error {
 	data, err := jsonx.Encode(value)
-	if err != nil {
-		return err
+	if err == nil {
+		send(w, status, contentType, data)
 	}
+	return err
+}
+
+func send(w http.ResponseWriter, status int, contentType string, data []byte) {
 	header := w.Header()
 	header.Set("Content-Type", contentType)
 	header.Set("Content-Length", strconv.Itoa(len(data)))
 	header.Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)
 	_, _ = w.Write(data) // A caller that has left cannot be told.
-	return nil
 }
 
 // Problem is an RFC 9457 error document.

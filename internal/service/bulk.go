@@ -50,23 +50,17 @@ func (s *Service) Bulk(ctx context.Context, who *auth.Caller, bulk orbit.BulkReq
 		return nil, err
 	}
 	page := &orbit.BulkPage{}
-	if bulk.Filter != nil && bulk.DryRun {
-		total, err := s.CountTasks(ctx, who, *bulk.Filter)
-		if err != nil {
-			return nil, err
-		}
-		return &orbit.BulkPage{Count: total.Count}, nil
-	}
 	if bulk.Filter != nil {
-		listed, err := s.Tasks(ctx, who, orbit.TaskQuery{TaskFilter: *bulk.Filter, Page: orbit.Page{Limit: orbit.MaxBatchItems, Cursor: bulk.Cursor}})
+		filters, err := bulkFilters(&bulk)
 		if err != nil {
 			return nil, err
 		}
-		// The version keeps the action off a task that has stopped matching since.
-		for i := range listed.Tasks {
-			bulk.Tasks = append(bulk.Tasks, orbit.BulkItem{ID: listed.Tasks[i].ID, Version: listed.Tasks[i].Version})
+		if bulk.DryRun {
+			return s.countBulk(ctx, who, filters)
 		}
-		page.NextCursor = listed.NextCursor
+		if bulk.Tasks, page.NextCursor, err = s.listBulk(ctx, who, filters, bulk.Cursor); err != nil {
+			return nil, err
+		}
 	}
 	page.Results = make([]orbit.BulkResult, len(bulk.Tasks))
 	manuals, byQueue := make([]*queue.Manual, len(bulk.Tasks)), map[queue.Ref]queue.Commands{}

@@ -66,6 +66,10 @@ type listed struct {
 	task orbit.Task
 }
 
+func newestFirst(a, b queue.TaskID) int {
+	return cmp.Or(cmp.Compare(b.Seq, a.Seq), cmp.Compare(b.Queue, a.Queue))
+}
+
 // taskPage keeps the newest tasks offered to it, and one more to show that the listing goes on.
 type taskPage struct {
 	limit int
@@ -109,9 +113,7 @@ func (p *taskPage) search(view store.View, filter *orbit.TaskFilter, cursor queu
 		count, bytes = count+1, bytes+taskBytes(&p.tasks[len(p.tasks)-1].task)
 		return more
 	})
-	slices.SortFunc(p.tasks, func(a, b listed) int {
-		return cmp.Or(cmp.Compare(b.id.Seq, a.id.Seq), cmp.Compare(b.id.Queue, a.id.Queue))
-	})
+	slices.SortFunc(p.tasks, func(a, b listed) int { return newestFirst(a.id, b.id) })
 	p.tasks = slices.Delete(p.tasks, min(p.fits()+1, len(p.tasks)), len(p.tasks))
 	return cmp.Or(err, failure)
 }
