@@ -19,9 +19,9 @@ type submission struct {
 	item []byte
 	// weight is its share of a request.
 	weight int
-	done chan struct{}
-	task *Task
-	err  error
+	done   chan struct{}
+	task   *Task
+	err    error
 	// flight is set once the item is in a request.
 	flight *flight
 }

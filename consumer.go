@@ -52,24 +52,29 @@ func DeliveryOf(ctx context.Context) *Delivery {
 	return delivery
 }
 
-func (c *Consumer) prepare(delivery *Delivery, h *holding) func(context.Context) *report {
+func (c *Consumer) prepare(delivery *Delivery, h *holding) func(context.Context, func(*report)) {
 	h.heartbeat = func() []byte { return c.report(delivery, DeliveryExtend, Refusal{}).data }
-	return func(ctx context.Context) *report {
-		ctx, end := c.subscription.queue.client.span(context.WithValue(ctx, deliveryKey{}, delivery), "consume "+c.subscription.name, delivery.Event.Trace)
-		err := protect(func() error { return c.handler(ctx, delivery.Event) })
-		end(err)
-		if err == nil {
-			return c.report(delivery, DeliveryAck, Refusal{})
-		}
-		said, explicit := errors.AsType[*verdict](err)
-		if !explicit {
-			said = &verdict{snooze: ctx.Err() != nil}
-		}
-		if said.snooze {
-			return c.report(delivery, DeliveryRelease, Refusal{RetryAfter: said.delay})
-		}
-		return c.report(delivery, DeliveryNack, Refusal{Error: errorText(err), Permanent: said.permanent, RetryAfter: said.delay})
+	return func(ctx context.Context, end func(*report)) {
+		ctx, endSpan := c.subscription.queue.client.span(context.WithValue(ctx, deliveryKey{}, delivery), "consume "+c.subscription.name, delivery.Event.Trace)
+		protect(func() error { return c.handler(ctx, delivery.Event) }, func(err error) {
+			endSpan(err)
+			end(c.outcome(delivery, err, ctx.Err() != nil))
+		})
 	}
+}
+
+func (c *Consumer) outcome(delivery *Delivery, err error, interrupted bool) *report {
+	if err == nil {
+		return c.report(delivery, DeliveryAck, Refusal{})
+	}
+	said, explicit := errors.AsType[*verdict](err)
+	if !explicit {
+		said = &verdict{snooze: interrupted}
+	}
+	if said.snooze {
+		return c.report(delivery, DeliveryRelease, Refusal{RetryAfter: said.delay})
+	}
+	return c.report(delivery, DeliveryNack, Refusal{Error: errorText(err), Permanent: said.permanent, RetryAfter: said.delay})
 }
 
 func (c *Consumer) report(delivery *Delivery, action DeliveryAction, refusal Refusal) *report {

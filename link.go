@@ -203,8 +203,9 @@ func (l *link[G]) read(conn *wire.Conn) error {
 		if err != nil {
 			return err
 		}
-		var down wire.Down[G, Answer]
-		if err := jsonx.Decode(data, &down); err != nil {
+		var down wire.Down[*G, Answer]
+		err = jsonx.Decode(data.Bytes(), &down)
+		if data.Free(); err != nil {
 			return fmt.Errorf("a message from the node: %w", err)
 		}
 		var reports []*report
@@ -216,8 +217,8 @@ func (l *link[G]) read(conn *wire.Conn) error {
 		l.mayBeGranted = l.mayBeGranted && !down.Stopped
 		l.mu.Unlock()
 
-		for i := range down.Grants {
-			l.granted(&down.Grants[i], l.origin.Add(time.Duration(down.Clock)*time.Microsecond))
+		for _, grant := range down.Grants {
+			l.granted(grant, l.origin.Add(time.Duration(down.Clock)*time.Microsecond))
 		}
 		l.settle(reports, down.Answers)
 		if down.Renew {

@@ -153,12 +153,13 @@ func (c *Client) try(ctx context.Context, r *request, address string, body []byt
 	if response.StatusCode/100 != 2 {
 		return r.refusal(response)
 	}
-	data, err := io.ReadAll(response.Body)
-	if err != nil {
+	data := jsonx.NewBuffer()
+	defer data.Free()
+	if _, err := data.ReadFrom(response.Body); err != nil {
 		return r.unanswered(err)
 	}
 	if response.StatusCode != http.StatusNoContent {
-		if err := jsonx.Decode(data, reply); err != nil {
+		if err := jsonx.Decode(data.Bytes(), reply); err != nil {
 			return CodeInvalid.Errorf("%s did not answer as Orbit does; check the address (%v)", outgoing.URL.Host, err)
 		}
 	}

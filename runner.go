@@ -21,8 +21,8 @@ type role[G any] struct {
 	validFor func(grant *G) Duration
 	// handBack is the report for a grant that was never started.
 	handBack func(grant *G) *report
-	// prepare sets h.heartbeat, and returns the work on a grant, which gives its last report.
-	prepare func(grant *G, h *holding) func(context.Context) *report
+	// prepare sets h.heartbeat, and returns the work on a grant, which ends with its last report.
+	prepare func(grant *G, h *holding) func(ctx context.Context, end func(*report))
 }
 
 // runSettings is what a worker and a consumer can be told.
@@ -51,6 +51,8 @@ type runner[G any] struct {
 	// handlers is the parent of every handler's context.
 	handlers context.Context
 
+	idle chan func()
+
 	mu   sync.Mutex
 	held map[*holding]struct{}
 }
@@ -66,7 +68,8 @@ func run[G any](ctx context.Context, client *Client, path string, settings *runS
 	}
 	handlers, interrupt := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer interrupt(ErrStopped)
-	r := &runner[G]{role: role, handlers: handlers, held: map[*holding]struct{}{}}
+	r := &runner[G]{role: role, handlers: handlers, idle: make(chan func()), held: map[*holding]struct{}{}}
+	defer close(r.idle)
 	r.link = link[G]{
 		client: client, target: target, origin: time.Now().Add(-time.Millisecond), free: settings.concurrency,
 		granted: r.start, renewAll: r.renewAll, wake: make(chan struct{}, 1), changed: make(chan struct{}, 1),
@@ -132,15 +135,29 @@ func (r *runner[G]) start(grant *G, since time.Time) {
 	r.mu.Lock()
 	r.held[h] = struct{}{}
 	r.mu.Unlock()
-	go func() {
-		last := work(ctx)
-		h.end()
-		r.mu.Lock()
-		delete(r.held, h)
-		r.mu.Unlock()
-		r.link.finish(last)
-		signal(r.link.changed)
-	}()
+	r.dispatch(func() {
+		work(ctx, func(last *report) {
+			h.end()
+			r.mu.Lock()
+			delete(r.held, h)
+			r.mu.Unlock()
+			r.link.finish(last)
+			signal(r.link.changed)
+		})
+	})
+}
+
+// dispatch runs a job on an idle goroutine, whose stack has already grown, or else on a new one.
+func (r *runner[G]) dispatch(job func()) {
+	select {
+	case r.idle <- job:
+	default:
+		go func() {
+			for ; job != nil; job = <-r.idle {
+				job()
+			}
+		}()
+	}
 }
 
 func (r *runner[G]) running() int {
@@ -161,19 +178,17 @@ func (r *runner[G]) renewAll() {
 // panicked is the error of a handler that panicked.
 type panicked struct{ error }
 
-// protect runs a handler, and turns a panic into an error. The handler has a goroutine of its own,
-// so that runtime.Goexit, as in a test's Fatal, is an error too.
-func protect(handle func() error) error {
-	ended := make(chan error, 1)
-	go func() {
-		err := error(panicked{errors.New("the handler ended its goroutine")})
-		defer func() {
-			if fault := recover(); fault != nil {
-				err = panicked{fmt.Errorf("panic: %v\n%s", fault, debug.Stack())}
-			}
-			ended <- err
-		}()
-		err = handle()
+// protect runs a handler and then ended, with the handler's error. A panic is an error, and so is
+// runtime.Goexit, as in a test's Fatal.
+func protect(handle func() error, ended func(error)) {
+	err := errExited
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = panicked{fmt.Errorf("panic: %v\n%s", fault, debug.Stack())}
+		}
+		ended(err)
 	}()
-	return <-ended
+	err = handle()
 }
+
+var errExited error = panicked{errors.New("the handler ended its goroutine")}

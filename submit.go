@@ -180,7 +180,15 @@ func fitting[T any](items []T, size func(T) int) int {
 }
 
 func (q *Queue) sendBatch(ctx context.Context, items [][]byte, whole bool) ([]SubmitResult, error) {
-	body := slices.Concat(fmt.Appendf(nil, `{"atomic":%t,"tasks":[`, whole), bytes.Join(items, []byte(",")), []byte("]}"))
+	size := 32 + len(items)
+	for _, item := range items {
+		size += len(item)
+	}
+	body := fmt.Appendf(make([]byte, 0, size), `{"atomic":%t,"tasks":[`, whole)
+	for _, item := range items {
+		body = append(append(body, item...), ',')
+	}
+	body = append(bytes.TrimSuffix(body, []byte(",")), "]}"...)
 	if len(body) > MaxRequestBytes {
 		return nil, CodeTooLarge.Errorf("the tasks are %d bytes together; the limit of one request is %d", len(body), MaxRequestBytes)
 	}

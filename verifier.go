@@ -114,6 +114,7 @@ func (v *Verifier) pass(ctx context.Context, notBefore map[review]time.Time, ref
 			}
 			slots <- struct{}{}
 			running.Go(func() {
+				defer func() { <-slots }()
 				key := review{task.ID, task.Version}
 				due := notBefore[key]
 				if time.Now().After(due) {
@@ -122,7 +123,6 @@ func (v *Verifier) pass(ctx context.Context, notBefore map[review]time.Time, ref
 				mu.Lock()
 				defer mu.Unlock()
 				remaining[key] = due
-				<-slots
 			})
 		}
 	}
@@ -133,12 +133,13 @@ func (v *Verifier) pass(ctx context.Context, notBefore map[review]time.Time, ref
 // verify checks one task, and returns how long to leave it alone.
 func (v *Verifier) verify(ctx context.Context, task *Task, check func(context.Context, *Task) (Resolution, error)) time.Duration {
 	var resolution Resolution
-	err := protect(func() (err error) {
+	var err error
+	protect(func() (err error) {
 		ctx, cancel := context.WithTimeout(ctx, time.Duration(task.Timeout))
 		defer cancel()
 		resolution, err = check(ctx, task)
 		return err
-	})
+	}, func(ended error) { err = ended })
 	if err == nil && resolution.Outcome != "" {
 		resolution.Version = task.Version
 		_, err = v.queue.client.Resolve(ctx, task.ID, resolution)

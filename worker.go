@@ -83,33 +83,37 @@ func (w *Worker) handBack(lease *Lease) *report {
 	return w.last(&Attempt{Task: &lease.Task, receipt: lease.Receipt}, Report{Release: &Release{Receipt: lease.Receipt}})
 }
 
-func (w *Worker) prepare(lease *Lease, h *holding) func(context.Context) *report {
+func (w *Worker) prepare(lease *Lease, h *holding) func(context.Context, func(*report)) {
 	attempt := &Attempt{
 		Task: &lease.Task, Fence: lease.Fence, receipt: lease.Receipt, keyState: lease.KeyState,
 		holding: h, client: w.queue.client, dependencies: lease.Dependencies,
 	}
 	h.heartbeat = attempt.heartbeat
-	return func(ctx context.Context) *report { return w.last(attempt, w.perform(ctx, attempt)) }
+	return func(ctx context.Context, end func(*report)) {
+		w.perform(ctx, attempt, func(outcome Report) { end(w.last(attempt, outcome)) })
+	}
 }
 
-func (w *Worker) perform(ctx context.Context, attempt *Attempt) Report {
+func (w *Worker) perform(ctx context.Context, attempt *Attempt, report func(Report)) {
 	handler := w.handlers[attempt.Task.Type]
 	if handler == nil {
 		handler = w.handlers[AnyType]
 	}
 	if handler == nil {
-		return Report{Release: &Release{Receipt: attempt.receipt, NoHandler: true}}
+		report(Report{Release: &Release{Receipt: attempt.receipt, NoHandler: true}})
+		return
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(attempt.Task.Timeout), ErrTimedOut)
 	defer cancel()
 	ctx, end := w.queue.client.span(ctx, "run "+attempt.Task.Type, attempt.Task.Trace)
-	err := protect(func() error { return handler(ctx, attempt) })
-	end(err)
-	for i := range attempt.success.FollowUps {
-		w.queue.client.trace(ctx, &attempt.success.FollowUps[i])
-	}
-	attempt.flushProgress()
-	return attempt.outcome(err, context.Cause(ctx))
+	protect(func() error { return handler(ctx, attempt) }, func(err error) {
+		end(err)
+		for i := range attempt.success.FollowUps {
+			w.queue.client.trace(ctx, &attempt.success.FollowUps[i])
+		}
+		attempt.flushProgress()
+		report(attempt.outcome(err, context.Cause(ctx)))
+	})
 }
 
 // last encodes an attempt's last report. If Orbit refuses a success, the task goes to review.

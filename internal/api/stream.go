@@ -120,7 +120,8 @@ func (s *socket[G, R]) read(ctx context.Context) error {
 			return err
 		}
 		var up wire.Up[R]
-		if err := jsonx.DecodeStrict(data, &up); err != nil {
+		err = jsonx.DecodeStrict(data.Bytes(), &up)
+		if data.Free(); err != nil {
 			return orbit.CodeInvalid.Errorf("%v", err)
 		}
 		if err := queue.CheckRange("credit", &up.Credit, 0, wire.MaxCredit, 32); err != nil {
@@ -200,8 +201,9 @@ func (s *socket[G, R]) write(ctx context.Context, draining <-chan struct{}, outa
 		if news.Err != nil && !news.Err.Code.Temporary() {
 			return news.Err
 		}
+		down.Grants = make([]G, len(news.Grants))
 		for i := range news.Grants {
-			down.Grants = append(down.Grants, s.View(&news.Grants[i]))
+			down.Grants[i] = s.View(&news.Grants[i])
 		}
 		if len(down.Grants) > 0 && !clockZero.IsZero() {
 			down.Clock = news.Since.Sub(clockZero).Microseconds()

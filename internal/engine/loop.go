@@ -13,6 +13,9 @@ const (
 	// A turn takes commands until it has this many items or bytes.
 	turnItems = 4000
 	turnBytes = 8 << 20
+	// While there are workers it takes fewer submits, so that they keep up. A task that is leased in
+	// the commit that accepts it is written once and not twice.
+	turnSubmits = 500
 	// Past this many waiting items or bytes, a queue refuses submits. Reports are always taken:
 	// they finish work, and the leases out bound them.
 	inboxItems = 50_000
@@ -34,6 +37,11 @@ type call struct {
 func newCall(command queue.Command, done func(*orbit.Error)) call {
 	items, bytes := command.Weight()
 	return call{command, done, items, bytes, time.Now()}
+}
+
+func (c *call) adds() bool {
+	_, adds := c.command.(*queue.Submit)
+	return adds
 }
 
 // loop is the only writer of one queue on this node.
@@ -73,7 +81,7 @@ func signal(c chan struct{}) {
 }
 
 func (l *loop) accept(c call) *orbit.Error {
-	if _, adds := c.command.(*queue.Submit); adds && (l.items > inboxItems || l.bytes > inboxBytes) {
+	if c.adds() && (l.items > inboxItems || l.bytes > inboxBytes) {
 		return orbit.CodeUnavailable.Errorf("queue %q is receiving tasks faster than the database stores them, and these were not stored; try again", l.ref.Name)
 	}
 	l.inbox, l.items, l.bytes = append(l.inbox, c), l.items+c.items, l.bytes+c.bytes
@@ -124,12 +132,7 @@ func (l *loop) gather(idle bool) (next *turn, leave bool) {
 		return nil, leave
 	}
 	next, l.due = &turn{}, false
-	count, items, bytes := 0, 0, 0
-	for ; count < len(l.inbox) && items < turnItems && bytes < turnBytes; count++ {
-		items, bytes = items+l.inbox[count].items, bytes+l.inbox[count].bytes
-	}
-	next.calls = slices.Clone(l.inbox[:count])
-	l.inbox, l.items, l.bytes = slices.Delete(l.inbox, 0, count), l.items-items, l.bytes-bytes
+	next.calls = l.takeCalls()
 	for _, taker := range l.takers {
 		if taker.hasRoom() && !e.closed {
 			taker.claiming = true
@@ -139,6 +142,22 @@ func (l *loop) gather(idle bool) (next *turn, leave bool) {
 		}
 	}
 	return next, false
+}
+
+// takeCalls takes a turn's share of the inbox. Other calls may pass submits, which keep their order.
+func (l *loop) takeCalls() (taken []call) {
+	items, bytes, submitted := 0, 0, 0
+	l.inbox = slices.DeleteFunc(l.inbox, func(c call) bool {
+		if items >= turnItems || bytes >= turnBytes || c.adds() && submitted >= turnSubmits && len(l.takers) > 0 {
+			return false
+		}
+		if taken, items, bytes = append(taken, c), items+c.items, bytes+c.bytes; c.adds() {
+			submitted += c.items
+		}
+		return true
+	})
+	l.items, l.bytes = l.items-items, l.bytes-bytes
+	return taken
 }
 
 // notice acts on what a poll says of the queue. The caller holds the engine's lock.

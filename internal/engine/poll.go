@@ -17,6 +17,8 @@ const (
 	fullPollEvery = 5 * time.Second
 	// silenceLimit is the gap between two answers of the database that counts as an outage.
 	silenceLimit = 2 * time.Second
+	// pollLimit is when a silent host is given up. It leaves time to reach the next after one that is dead.
+	pollLimit = 3 * time.Second
 )
 
 // poll learns of other nodes' commits and of due timers. What it learns are hints: each turn reads the truth.
@@ -56,7 +58,7 @@ func (e *Engine) poll(ctx context.Context) {
 }
 
 func (e *Engine) pollOnce(ctx context.Context, since int64) (int64, error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*silenceLimit)
+	ctx, cancel := context.WithTimeout(ctx, pollLimit)
 	defer cancel()
 	now, pulses, err := e.store.Poll(ctx, since)
 	if err != nil {

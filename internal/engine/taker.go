@@ -152,9 +152,11 @@ func (t *Taker) receive(claim *queue.Claim, began time.Time) (orphans []queue.Gr
 	t.news.Looked, t.news.Err = true, claim.Err
 	if len(claim.Grants) > 0 {
 		if len(t.news.Grants) == 0 {
-			t.news.Since = began
+			t.news.Since, t.news.Grants = began, claim.Grants
+		} else {
+			t.news.Grants = append(t.news.Grants, claim.Grants...)
 		}
-		t.news.Grants, t.servedAt = append(t.news.Grants, claim.Grants...), began
+		t.servedAt = began
 		for i := range claim.Grants {
 			t.backlog += claim.Grants[i].Bytes()
 		}

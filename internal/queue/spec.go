@@ -41,6 +41,11 @@ type Options struct {
 	Trace        string  `json:"trace,omitzero"`
 }
 
+// Empty reports whether no option is set.
+func (o *Options) Empty() bool {
+	return len(o.After)+len(o.Group)+len(o.UniqueKey)+len(o.Schedule)+len(o.Trace) == 0 && o.Deadline == 0 && !o.RunAnyway
+}
+
 func (s *Spec) size() int {
 	return len(s.Type) + len(s.Payload) + len(s.IdempotencyKey) + len(s.SerialKey) + len(s.BusinessKey) +
 		labelBytes(s.Labels) + len(s.Options.Group) + len(s.Options.UniqueKey) + 16*len(s.Options.After)

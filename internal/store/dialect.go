@@ -53,6 +53,8 @@ type syntax struct {
 	lockSchema string
 	// countTables is a format that counts the tables of one name.
 	countTables string
+	// rewritesRows is set where a change writes the whole row anyway, and deleting and inserting is the faster way.
+	rewritesRows bool
 	// maxList bounds the values of one IN list.
 	maxList int
 }

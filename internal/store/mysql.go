@@ -11,7 +11,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/go-sql-driver/mysql"
@@ -54,7 +53,7 @@ func MySQLConfig(parsed *url.URL) (*mysql.Config, error) {
 	return config, nil
 }
 
-func openMySQL(parsed *url.URL) (*mySQL, error) {
+func openMySQL(parsed *url.URL, primary *primary) (*mySQL, error) {
 	base, err := MySQLConfig(parsed)
 	if err != nil {
 		return nil, err
@@ -62,7 +61,7 @@ func openMySQL(parsed *url.URL) (*mySQL, error) {
 	base.InterpolateParams, base.MultiStatements, base.RejectReadOnly = true, true, true
 	d := &mySQL{}
 	for p, size := range poolSizes {
-		connector := &writableHost{isolation: "REPEATABLE READ", limit: base.Timeout}
+		connector := &writableHost{primary: primary, isolation: "REPEATABLE READ", limit: base.Timeout}
 		settings := map[string]string{"time_zone": "'+00:00'", "sql_mode": "'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'", "autocommit": "1"}
 		if purpose(p) == forWriting {
 			connector.isolation = "READ COMMITTED"
@@ -76,7 +75,7 @@ func openMySQL(parsed *url.URL) (*mySQL, error) {
 			if err != nil {
 				return nil, err
 			}
-			connector.hosts = append(connector.hosts, next)
+			connector.hosts = append(connector.hosts, mysqlHost{next, host})
 		}
 		d.pools[p] = sql.OpenDB(connector)
 		d.pools[p].SetMaxOpenConns(size)
@@ -87,23 +86,27 @@ func openMySQL(parsed *url.URL) (*mySQL, error) {
 	return d, nil
 }
 
-// writableHost connects to whichever host is the primary, starting with the last one that was.
+// writableHost connects to whichever host is the primary.
 type writableHost struct {
-	hosts     []driver.Connector
+	primary   *primary
+	hosts     []mysqlHost
 	isolation string
 	limit     time.Duration
-	last      atomic.Int64
+}
+
+type mysqlHost struct {
+	driver.Connector
+	address string
 }
 
 func (c *writableHost) Driver() driver.Driver { return c.hosts[0].Driver() }
 
 func (c *writableHost) Connect(ctx context.Context) (driver.Conn, error) {
 	var failures []error
-	for i, first := 0, int(c.last.Load()); i < len(c.hosts); i++ {
-		host := (first + i) % len(c.hosts)
-		conn, err := c.try(ctx, c.hosts[host])
+	for _, host := range inOrder(c.primary, c.hosts, func(host mysqlHost) string { return host.address }) {
+		conn, err := c.try(ctx, host)
 		if err == nil {
-			c.last.Store(int64(host))
+			c.primary.reached(host.address)
 			return conn, nil
 		}
 		failures = append(failures, err)

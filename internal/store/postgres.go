@@ -27,6 +27,7 @@ var postgresSyntax = syntax{
 	readOnly:      "pg_is_in_recovery()::int",
 	lockSchema:    "SELECT 1::bigint FROM pg_advisory_lock(hashtext('orbit_schema'))",
 	countTables:   "SELECT COUNT(to_regclass('%s'))",
+	rewritesRows:  true,
 	maxList:       10_000,
 }
 
@@ -41,7 +42,7 @@ const postgresSettings = `('enable_seqscan', 'off'), ('enable_bitmapscan', 'off'
 const postgresWriterLimits = `, ('lock_timeout', '1s'), ('transaction_timeout', '5s'),
 	('idle_in_transaction_session_timeout', '5s'), ('tcp_user_timeout', '5s')`
 
-func openPostgres(databaseURL string) (*postgres, error) {
+func openPostgres(databaseURL string, primary *primary) (*postgres, error) {
 	d := &postgres{}
 	for p, size := range poolSizes {
 		config, err := pgxpool.ParseConfig(databaseURL)
@@ -54,12 +55,17 @@ func openPostgres(databaseURL string) (*postgres, error) {
 			config.ConnConfig.ConnectTimeout = connectLimit
 		}
 		config.ConnConfig.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
-		config.BeforeConnect = forbidCancelRequests
+		config.BeforeConnect = func(_ context.Context, config *pgx.ConnConfig) error {
+			followPrimary(config, primary)
+			forbidCancelRequests(config)
+			return nil
+		}
 		settings := postgresSettings
 		if purpose(p) == forWriting {
 			settings += postgresWriterLimits
 		}
 		config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+			registerVectors(conn.TypeMap())
 			_, err := conn.Exec(ctx, "SELECT set_config(name, value, false) FROM (VALUES "+settings+
 				") AS wanted (name, value) WHERE current_setting(name, true) IS NOT NULL")
 			return err
@@ -71,19 +77,42 @@ func openPostgres(databaseURL string) (*postgres, error) {
 	return d, nil
 }
 
+// followPrimary has a connection try the likeliest host first, and tell which one it reached.
+func followPrimary(config *pgx.ConnConfig, primary *primary) {
+	name := func(way *pgconn.FallbackConfig) string { return fmt.Sprint(way.Host, ":", way.Port) }
+	ways := inOrder(primary, append([]*pgconn.FallbackConfig{{Host: config.Host, Port: config.Port, TLSConfig: config.TLSConfig}}, config.Fallbacks...), name)
+	config.Host, config.Port, config.TLSConfig, config.Fallbacks = ways[0].Host, ways[0].Port, ways[0].TLSConfig, ways[1:]
+	// The connection knows only its address, so the names are remembered as they resolve.
+	names, lookup := map[string]string{}, config.LookupFunc
+	config.LookupFunc = func(ctx context.Context, host string) ([]string, error) {
+		addresses, err := lookup(ctx, host)
+		for _, address := range addresses {
+			names[address] = host
+		}
+		return addresses, err
+	}
+	config.AfterConnect = func(_ context.Context, conn *pgconn.PgConn) error {
+		address, port, _ := net.SplitHostPort(conn.Conn().RemoteAddr().String())
+		primary.reached(names[address] + ":" + port)
+		return nil
+	}
+}
+
 // forbidCancelRequests keeps pgx from dialling again to cancel a statement that it has given up on.
 // Cancelling a COMMIT that waits for a standby would show its rows before they are replicated.
-func forbidCancelRequests(_ context.Context, config *pgx.ConnConfig) error {
+func forbidCancelRequests(config *pgx.ConnConfig) {
 	var connected atomic.Bool
-	dial := config.DialFunc
+	dial, afterConnect := config.DialFunc, config.AfterConnect
 	config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
 		if connected.Load() {
 			return nil, errors.ErrUnsupported
 		}
 		return dial(ctx, network, address)
 	}
-	config.AfterConnect = func(context.Context, *pgconn.PgConn) error { connected.Store(true); return nil }
-	return nil
+	config.AfterConnect = func(ctx context.Context, conn *pgconn.PgConn) error {
+		connected.Store(true)
+		return afterConnect(ctx, conn)
+	}
 }
 
 func (d *postgres) reset() {
@@ -126,15 +155,8 @@ func (*postgres) useIndex(s *shape, _ *index) string { return s.name }
 
 func (*postgres) deleteFrom(s *shape) string { return "DELETE FROM " + s.name }
 
-func (v vector) array() any {
-	if v.numbers != nil {
-		return v.numbers
-	}
-	return v.bytes
-}
-
 func (*postgres) in(column string, values vector) condition {
-	return condition{column + " = ANY(?)", []any{values.array()}}
+	return condition{column + " = ANY(?)", []any{values}}
 }
 
 func (*postgres) atOrAfter(first, second string, a, b int64) condition {
@@ -145,19 +167,26 @@ func rowAtOrAfter(first, second string, a, b int64) condition {
 	return condition{"(" + first + ", " + second + ") >= (?, ?)", []any{a, b}}
 }
 
-var postgresArrays = map[kind]string{numberKind: "unnest(?::bigint[])", nameKind: "unnest(?::text[])", keyKind: "unnest(?::bytea[])", blobKind: "unnest(?::bytea[])"}
+var postgresArrays = map[kind]string{numberKind: "bigint[]", nameKind: "text[]", keyKind: "bytea[]", blobKind: "bytea[]"}
 
 // insert sends one array for each column. COPY is no faster here, and no timeout ends a frozen one.
+// A column with one value throughout is sent once: unnest pads it with nulls, which that value replaces.
 func (*postgres) insert(b *batch, mode conflictMode) []statement {
 	if b.len() == 1 {
 		values, args := b.values(0, 1)
 		return []statement{{b.shape.insertInto() + "VALUES " + values + b.shape.onConflict(mode), args}}
 	}
-	arrays, args := make([]string, len(b.columns)), make([]any, len(b.columns))
+	values, arrays, args := make([]string, len(b.columns)), make([]string, len(b.columns)), make([]any, len(b.columns))
 	for i, column := range b.columns {
-		arrays[i], args[i] = postgresArrays[b.shape.fields[i].kind], column.array()
+		f := b.shape.fields[i]
+		array := "$" + strconv.Itoa(i+1) + "::" + postgresArrays[f.kind]
+		values[i], arrays[i] = "COALESCE("+f.name+", (SELECT ("+array+")[1]))", "unnest("+array+") AS "+f.name
+		// Keys differ, so some column always keeps its length.
+		if args[i] = column; column.constant() {
+			args[i] = column.slice(0, 1)
+		}
 	}
-	return []statement{{b.shape.insertInto() + "SELECT " + strings.Join(arrays, ", ") + b.shape.onConflict(mode), args}}
+	return []statement{{b.shape.insertInto() + "SELECT " + strings.Join(values, ", ") + " FROM (SELECT " + strings.Join(arrays, ", ") + ") AS given" + b.shape.onConflict(mode), args}}
 }
 
 func postgresCode(err error) string {

@@ -70,6 +70,7 @@ func (s *Store) Poll(ctx context.Context, since int64) (now int64, pulses []Puls
 	})
 	if err != nil {
 		// The other connections lead to the same server, and each would take its own time to fail.
+		s.primary.doubt()
 		s.dialect.reset()
 	}
 	return now, pulses, err

@@ -72,7 +72,7 @@ func OpenFile(path string) (*Store, error) {
 			d.idle[p] <- &sqliteSession{home: d.idle[p]}
 		}
 	}
-	return &Store{d}, nil
+	return &Store{d, newPrimary()}, nil
 }
 
 func (*sqLite) reset() {}

@@ -28,7 +28,10 @@ const (
 )
 
 // Store is a pool of connections to one database.
-type Store struct{ dialect dialect }
+type Store struct {
+	dialect dialect
+	primary *primary
+}
 
 // Open prepares a store for a mysql:// or postgres:// URL. It does not connect yet.
 func Open(databaseURL string) (*Store, error) {
@@ -38,18 +41,19 @@ func Open(databaseURL string) (*Store, error) {
 		return nil, errors.New("the database URL is malformed; percent-encode special characters in the password")
 	}
 	var d dialect
+	p := newPrimary()
 	switch parsed.Scheme {
 	case "mysql", "mariadb":
-		d, err = openMySQL(parsed)
+		d, err = openMySQL(parsed, p)
 	case "postgres", "postgresql":
-		d, err = openPostgres(databaseURL)
+		d, err = openPostgres(databaseURL, p)
 	default:
 		err = errors.New("the database URL must look like mysql://user:pass@host:port/db or postgres://user:pass@host:port/db")
 	}
 	if err != nil {
 		return nil, err
 	}
-	return &Store{d}, nil
+	return &Store{d, p}, nil
 }
 
 // Embedded reports whether the database is a file of this process, which other nodes seldom share.
@@ -67,7 +71,9 @@ type Tx struct {
 	session session
 	ctx     context.Context
 	cancel  context.CancelFunc
-	queue   int64
+	// reign ends when the host that the transaction began on is no longer the primary.
+	reign context.Context
+	queue int64
 	// app is the queue's app, once its lock is held.
 	app *App
 	// broken is set when the connection's state is in doubt.
@@ -91,7 +97,9 @@ func (s *Store) begin(ctx context.Context, p purpose, begin string) (*Tx, error)
 	if begin != "" {
 		connection.send(plain(begin))
 	}
-	return &Tx{dialect: s.dialect, session: connection, ctx: ctx, cancel: cancel}, nil
+	reign := s.primary.currentReign()
+	unhook := context.AfterFunc(reign, cancel)
+	return &Tx{dialect: s.dialect, session: connection, ctx: ctx, reign: reign, cancel: func() { unhook(); cancel() }}, nil
 }
 
 func (tx *Tx) check(err error) error {
@@ -109,7 +117,7 @@ func (tx *Tx) check(err error) error {
 // commit sends the queued writes and COMMIT together. The caller's context cannot interrupt it:
 // that would only turn a known outcome into an unknown one.
 func (tx *Tx) commit() error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(tx.ctx), commitLimit)
+	ctx, cancel := context.WithTimeout(tx.reign, commitLimit)
 	defer cancel()
 	tx.session.send(plain("COMMIT"))
 	err := tx.check(tx.session.flush(ctx))

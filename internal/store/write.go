@@ -53,6 +53,15 @@ func (v vector) same(i, j int) bool {
 	return bytes.Equal(v.bytes[i], v.bytes[j])
 }
 
+func (v vector) constant() bool {
+	for i := 1; i < v.len(); i++ {
+		if !v.same(0, i) {
+			return false
+		}
+	}
+	return true
+}
+
 // batch is rows of one table, by column.
 type batch struct {
 	shape   *shape
@@ -164,6 +173,11 @@ func (t *table[R]) remove(tx *Tx, rows ...*R) {
 }
 
 func (t *table[R]) write(tx *Tx, delta *queue.Delta[R]) {
+	if tx.dialect.syntax().rewritesRows && len(delta.Changed) > 1 {
+		t.remove(tx, slices.Concat(delta.Removed, delta.Changed)...)
+		t.insert(tx, failOnConflict, slices.Concat(delta.Added, delta.Changed)...)
+		return
+	}
 	t.remove(tx, delta.Removed...)
 	t.insert(tx, failOnConflict, delta.Added...)
 	t.insert(tx, replaceOnConflict, delta.Changed...)

@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"bytes"
 	"context"
 	"io"
 	"time"
@@ -32,17 +31,17 @@ func NewConn(socket *websocket.Conn, limit int64) *Conn {
 	return &Conn{socket, watchdog(), watchdog()}
 }
 
-// Receive returns the next message.
-func (c *Conn) Receive() ([]byte, error) {
+// Receive returns the next message, to be freed once it is decoded.
+func (c *Conn) Receive() (*jsonx.Buffer, error) {
 	c.silence.Reset(DeadAfter)
 	defer c.silence.Stop()
 	_, reader, err := c.Reader(context.Background())
 	if err != nil {
 		return nil, err
 	}
-	var message bytes.Buffer
+	message := jsonx.NewBuffer()
 	_, err = message.ReadFrom(arriving{reader, c.silence})
-	return message.Bytes(), err
+	return message, err
 }
 
 // arriving counts each part of a long message as a sign of life.
@@ -58,11 +57,12 @@ func (a arriving) Read(p []byte) (int, error) {
 
 // Send writes one message.
 func Send[M any](c *Conn, message *M) error {
-	data, err := jsonx.Encode(message)
-	if err != nil {
+	data := jsonx.NewBuffer()
+	defer data.Free()
+	if err := data.Encode(message); err != nil {
 		return err
 	}
 	c.stuck.Reset(writeLimit)
 	defer c.stuck.Stop()
-	return c.Write(context.Background(), websocket.MessageText, data)
+	return c.Write(context.Background(), websocket.MessageText, data.Bytes())
 }
