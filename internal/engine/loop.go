@@ -67,6 +67,8 @@ type loop struct {
 	stalledAt time.Time
 	timer     *time.Timer
 	sweepNext bool
+	// alone says that no other node wrote the queue between the last two turns.
+	alone bool
 
 	forwardsWanted atomic.Int64
 }

@@ -93,7 +93,7 @@ func (l *loop) commitPatiently(t *turn) (*queue.Changes, error) {
 
 func (l *loop) commit(t *turn) (changes *queue.Changes, err error) {
 	t.began = time.Now()
-	tx, locked, err := l.engine.store.Lock(context.Background(), l.ref)
+	tx, locked, err := l.lock()
 	if time.Since(t.began) > stallAfter {
 		l.stalledAt = time.Now()
 	}
@@ -107,7 +107,7 @@ func (l *loop) commit(t *turn) (changes *queue.Changes, err error) {
 			err = fmt.Errorf("panic: %v\n%s", fault, debug.Stack())
 		}
 	}()
-	if t.now = locked.Now; l.state == nil || l.state.Token != locked.Token {
+	if t.now, l.alone = locked.Now, l.state != nil && l.state.Token == locked.Token; !l.alone {
 		l.state = queue.Open(*locked.Header, tx)
 	}
 	commands := make([]queue.Command, len(t.calls))
@@ -119,6 +119,13 @@ func (l *loop) commit(t *turn) (changes *queue.Changes, err error) {
 		return nil, err
 	}
 	return changes, tx.Commit(changes)
+}
+
+func (l *loop) lock() (*store.Tx, store.Locked, error) {
+	if l.alone && l.state != nil {
+		return l.engine.store.Relock(context.Background(), &l.state.Header)
+	}
+	return l.engine.store.Lock(context.Background(), l.ref)
 }
 
 func (l *loop) steady() time.Duration { return min(l.engine.contact.steady(), time.Since(l.stalledAt)) }

@@ -92,7 +92,7 @@ func (s *State) pick(want int) (picked []*Item) {
 		}
 		picked = append(picked, next)
 		s.groupLane(g).drop(next)
-		g.Running, g.Starts = g.Running+1, g.Starts.with(s.groupLimits(g).Rate, s.now, s.Tick, 1)
+		g.Running, g.Starts = g.Running+1, g.Starts.with(s.groupLimits(g).Rate, s.now, s.tick(), 1)
 		s.reviewGroup(g, true)
 	}
 	return picked

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/orbit-tasks/orbit"
 	"github.com/orbit-tasks/orbit/internal/queue"
@@ -18,34 +19,61 @@ type Locked struct {
 	Metered bool
 }
 
-var lockedColumns = queues.selected + ", COALESCE((SELECT metered FROM orbit_apps WHERE orbit_apps.name = orbit_queues.app), 0) AS metered"
+// tokens is all of a header that a node needs to learn that it has the rest in memory.
+var tokens = queues.without(slices.DeleteFunc(fieldNames(queues.fields), func(name string) bool { return name == "token" })...)
+
+const meteredColumn = ", COALESCE((SELECT metered FROM orbit_apps WHERE orbit_apps.name = orbit_queues.app), 0) AS metered"
 
 // Lock starts a transaction that holds a queue's lock, creating the queue if need be.
 func (s *Store) Lock(ctx context.Context, ref queue.Ref) (*Tx, Locked, error) {
-	syntax := s.dialect.syntax()
-	lock := statement{fmt.Sprintf(syntax.lockRow, lockedColumns, queues.name, "id = ?"), []any{ref.ID}}
 	for {
-		tx, err := s.begin(ctx, forWriting, syntax.beginWrite)
-		if err != nil {
-			return nil, Locked{}, err
+		tx, locked, err := s.lock(ctx, ref, queues)
+		if err != nil || locked.Header != nil && locked.Ref == ref {
+			return tx, locked, err
 		}
-		tx.queue = ref.ID
-		var metered, now int64
-		found, err := queues.scan(tx, lock, &metered, &now)
-		if err == nil && len(found) == 1 && found[0].Ref == ref {
-			return tx, Locked{found[0], now, metered != 0}, nil
+		if tx.Rollback(); locked.Header != nil {
+			return nil, Locked{}, orbit.CodeInvalid.Errorf("queue name %q has the same hash as another; choose a different one", ref.Name)
 		}
-		tx.Rollback()
-		if len(found) == 1 && err == nil {
-			err = orbit.CodeInvalid.Errorf("queue name %q has the same hash as another; choose a different one", ref.Name)
-		}
-		if err == nil {
-			err = s.createQueue(ctx, ref)
-		}
-		if err != nil {
+		if err := s.createQueue(ctx, ref); err != nil {
 			return nil, Locked{}, err
 		}
 	}
+}
+
+// Relock is Lock for a node that has most likely written the queue last. If so, the header is not read again.
+func (s *Store) Relock(ctx context.Context, known *queue.Header) (*Tx, Locked, error) {
+	tx, locked, err := s.lock(ctx, known.Ref, tokens)
+	switch {
+	case err != nil:
+	case locked.Header == nil:
+		tx.Rollback()
+		return s.Lock(ctx, known.Ref)
+	case locked.Token == known.Token:
+		locked.Header = known
+	default:
+		if locked.Header, err = tx.header(known.ID); err != nil {
+			tx.Rollback()
+		}
+	}
+	return tx, locked, err
+}
+
+func (s *Store) lock(ctx context.Context, ref queue.Ref, columns *table[queue.Header]) (*Tx, Locked, error) {
+	syntax := s.dialect.syntax()
+	tx, err := s.begin(ctx, forWriting, syntax.beginWrite)
+	if err != nil {
+		return nil, Locked{}, err
+	}
+	tx.queue = ref.ID
+	var metered, now int64
+	found, err := columns.scan(tx, statement{fmt.Sprintf(syntax.lockRow, columns.selected+meteredColumn, queues.name, "id = ?"), []any{ref.ID}}, &metered, &now)
+	if len(found) == 0 || err != nil {
+		if err != nil {
+			tx.Rollback()
+		}
+		return tx, Locked{}, err
+	}
+	return tx, Locked{found[0], now, metered != 0}, nil
 }
 
 func (s *Store) createQueue(ctx context.Context, ref queue.Ref) error {
@@ -75,8 +103,8 @@ func (tx *Tx) Commit(changes *queue.Changes) error {
 	forwards.write(tx, &changes.Forwards)
 	if changes.Account != nil {
 		tx.app.Submits = changes.Account.Submits
-		apps.insert(tx, replaceOnConflict, tx.app)
+		apps.update(tx, tx.app)
 	}
-	queues.insert(tx, replaceOnConflict, changes.Header)
+	queues.update(tx, changes.Header, "app", "name")
 	return tx.commit()
 }

@@ -151,6 +151,23 @@ func (t *table[R]) insert(tx *Tx, mode conflictMode, rows ...*R) {
 	}
 }
 
+// update writes one stored row, apart from columns that never change.
+func (t *table[R]) update(tx *Tx, row *R, fixed ...string) {
+	values := t.gather(tx.queue, []*R{row}, len(t.fields)).columns
+	var set []string
+	var key []condition
+	args := make([]any, 0, len(values))
+	for i, f := range t.fields {
+		if i < t.keyLength {
+			key = append(key, condition{f.name + " = ?", []any{values[i].at(0)}})
+		} else if !slices.Contains(fixed, f.name) {
+			set, args = append(set, f.name), append(args, values[i].at(0))
+		}
+	}
+	where, keyArgs := joinConditions(key)
+	tx.session.send(statement{"UPDATE " + t.name + " SET " + strings.Join(set, " = ?, ") + " = ?" + where, append(args, keyArgs...)})
+}
+
 // remove deletes rows by key: one statement for each run that differs only in the key's last column.
 func (t *table[R]) remove(tx *Tx, rows ...*R) {
 	for len(rows) > 0 {
