@@ -22,6 +22,7 @@ type orbitSystem struct {
 	// queues has the queue on each node, and pids their processes. Submits and workers are spread over them.
 	queues []*orbit.Queue
 	pids   []int
+	url    string
 	token  string
 	calls  atomic.Int64
 
@@ -74,6 +75,7 @@ func (o *orbitSystem) addNode(ctx context.Context) error {
 		if o.admin, err = orbit.Connect(ctx, "http://"+address, adminToken); err != nil {
 			return err
 		}
+		o.url = "http://" + address
 		o.add(o.admin.Close)
 		credential, err := o.admin.CreateCredential(ctx, orbit.DefaultApp, orbit.CredentialRequest{Name: "bench", Scopes: []orbit.Scope{orbit.ScopeSubmit, orbit.ScopeWork}})
 		if err != nil {
