@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/orbit-tasks/orbit"
 	"github.com/orbit-tasks/orbit/internal/auth"
+	"github.com/orbit-tasks/orbit/internal/durable"
 	"github.com/orbit-tasks/orbit/internal/store"
 )
 
@@ -20,6 +22,18 @@ func TokenFile(dataDir string) string { return filepath.Join(dataDir, "admin-tok
 func SavedToken(dataDir string) (string, error) {
 	data, err := os.ReadFile(TokenFile(dataDir))
 	return strings.TrimSpace(string(data)), err
+}
+
+// SaveToken replaces the admin token saved in a data directory.
+func SaveToken(dataDir, token string) error {
+	return durable.Replace(TokenFile(dataDir), tokenLine(token))
+}
+
+func tokenLine(token string) func(io.Writer) error {
+	return func(file io.Writer) error {
+		_, err := io.WriteString(file, token+"\n")
+		return err
+	}
 }
 
 var tokenPattern = regexp.MustCompile(`^[!-~]{16,}$`)
@@ -69,17 +83,8 @@ func savedOrNewToken(dataDir string, create bool) (string, error) {
 	if err := os.MkdirAll(dataDir, 0o700); err != nil {
 		return "", err
 	}
-	file, err := os.CreateTemp(dataDir, "admin-token-*")
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = os.Remove(file.Name()) }()
-	_, err = file.WriteString(auth.NewToken() + "\n")
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return "", err
-	}
-	// A link fails if the name is taken, so nodes that share the directory agree on one token.
-	if err := os.Link(file.Name(), TokenFile(dataDir)); err != nil && !errors.Is(err, os.ErrExist) {
+	// Nodes that share the directory agree on the token that was saved first.
+	if err := durable.Create(TokenFile(dataDir), tokenLine(auth.NewToken())); err != nil && !errors.Is(err, os.ErrExist) {
 		return "", err
 	}
 	return SavedToken(dataDir)

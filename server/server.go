@@ -9,13 +9,14 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
 	"github.com/orbit-tasks/orbit/internal/api"
 	"github.com/orbit-tasks/orbit/internal/auth"
 	"github.com/orbit-tasks/orbit/internal/engine"
+	"github.com/orbit-tasks/orbit/internal/logs"
+	"github.com/orbit-tasks/orbit/internal/metrics"
 	"github.com/orbit-tasks/orbit/internal/rest"
 	"github.com/orbit-tasks/orbit/internal/service"
 	"github.com/orbit-tasks/orbit/internal/store"
@@ -78,7 +79,7 @@ type Server struct {
 // Start migrates the database and serves until [Server.Close]. While the database is away it keeps
 // waiting, for as long as ctx allows.
 func Start(ctx context.Context, config Config) (_ *Server, err error) {
-	config.DataDir, config.Logger = cmp.Or(config.DataDir, DefaultDataDir), cmp.Or(config.Logger, slog.Default())
+	config.DataDir, config.Logger = cmp.Or(config.DataDir, DefaultDataDir), logs.Throttle(cmp.Or(config.Logger, slog.Default()))
 	if err := checkAdminToken(config.AdminToken); err != nil {
 		return nil, err
 	}
@@ -97,7 +98,7 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
-	db, err := openStore(&config)
+	db, err := store.Location{URL: config.DB, Dir: config.DataDir}.Open()
 	if err == nil {
 		if err = s.prepare(ctx, db, &config); err != nil {
 			db.Close()
@@ -115,20 +116,10 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	s.background.Go(func() { s.service.Upkeep(cmp.Or(config.AuditRetention, DefaultAuditRetention)) })
 	s.api = api.New(s.service, config.Logger)
 	s.api.Budget.Limit = config.RequestMemory
-	s.mountMetrics()
+	metrics.Mount(s.api.Mux, s.service, s.listener)
 	s.mountConsole(&config)
 	s.listener.Serve(s.api)
 	return s, nil
-}
-
-func openStore(config *Config) (*store.Store, error) {
-	if config.DB != "" {
-		return store.Open(config.DB)
-	}
-	if err := os.MkdirAll(config.DataDir, 0o700); err != nil {
-		return nil, err
-	}
-	return store.OpenFile(filepath.Join(config.DataDir, "orbit.db"))
 }
 
 // prepare migrates the database and makes its first app and token, and waits out an outage.

@@ -14,6 +14,7 @@ func init() { commands = append(commands, serveCommand) }
 
 func serveCommand() *cobra.Command {
 	var config server.Config
+	var logging cli.Logging
 	command := &cobra.Command{
 		Use: "serve", Short: "Run a node", Args: cobra.NoArgs,
 		Long: `Run a node until SIGTERM or SIGINT, and then drain it.
@@ -21,6 +22,7 @@ func serveCommand() *cobra.Command {
 The first start makes the app "default" and an admin token: ORBIT_ADMIN_TOKEN if it is set,
 and otherwise a random one, saved in --data, where the other commands find it.`,
 		RunE: func(command *cobra.Command, _ []string) error {
+			logging.Start()
 			ctx := command.Context()
 			config.AdminToken = os.Getenv("ORBIT_ADMIN_TOKEN")
 			node, err := server.Start(ctx, config)
@@ -35,13 +37,17 @@ and otherwise a random one, saved in --data, where the other commands find it.`,
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&config.DB, "db", "", "mysql://user:pass@host:port/db or postgres://...; SQLite in --data by default")
+	flags.StringVar(&config.DB, "db", "", dbUsage)
 	flags.StringVar(&config.DataDir, "data", server.DefaultDataDir, "the directory for SQLite and the admin token")
 	flags.StringVar(&config.Listen, "listen", server.DefaultListen, "the address to serve on")
 	flags.StringVar(&config.TLSCert, "tls-cert", "", "a PEM certificate chain, for HTTPS and WSS")
 	flags.StringVar(&config.TLSKey, "tls-key", "", "the PEM key of --tls-cert")
 	flags.BoolVar(&config.AllowPlainHTTP, "allow-plain-http", false, "serve without TLS on an address other than loopback")
 	flags.StringSliceVar(&config.WebhookAllow, "webhook-allow", nil, "private addresses or ranges that webhooks may call, like 10.1.0.0/16")
-	cli.Settings(flags, "ORBIT_", "db", "data", "listen", "tls-cert", "tls-key", "allow-plain-http", "webhook-allow")
+	flags.IntVar(&config.MaxConnections, "max-connections", server.DefaultMaxConnections, "the connections that may be open, WebSockets included")
+	cli.Value(flags, &config.RequestMemory, "request-memory", "the `size` of all large requests and replies in flight (default 128MiB)", cli.ParseBytes)
+	flags.DurationVar(&config.AuditRetention, "audit-retention", server.DefaultAuditRetention, "how long the audit log keeps an entry")
+	logging.Flags(flags, "ORBIT_")
+	cli.Settings(flags, "ORBIT_", "db", "data", "listen", "tls-cert", "tls-key", "allow-plain-http", "webhook-allow", "max-connections", "request-memory", "audit-retention")
 	return command
 }

@@ -52,6 +52,7 @@ func New(s *service.Service, log *slog.Logger) *API {
 	a.appRoutes()
 	a.credentialRoutes()
 	a.auditRoutes()
+	a.maintenanceRoutes()
 	a.RefuseUnknown("/v1/")
 	a.Describe("Orbit", "1")
 	return a

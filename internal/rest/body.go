@@ -38,8 +38,11 @@ func readBudgeted[T any](r *http.Request, share *Share, into *T) (err error) {
 
 // ReadBody decodes a JSON body strictly. An empty one counts as {}.
 func ReadBody[T any](r *http.Request, into *T) error {
-	data, err := readAll(r)
-	if data = jsonx.TrimBOM(data); err != nil || len(data) == 0 {
+	buffer := jsonx.NewBuffer()
+	defer buffer.Free()
+	err := readAll(r, buffer)
+	data := jsonx.TrimBOM(buffer.Bytes())
+	if err != nil || len(data) == 0 {
 		return err
 	}
 	if err := CheckParts(data); err != nil {
@@ -57,23 +60,19 @@ func ReadBody[T any](r *http.Request, into *T) error {
 
 var errTooLarge = orbit.CodeTooLarge.Errorf("the request is over the limit of %d bytes; send less in one call", orbit.MaxRequestBytes)
 
-func readAll(r *http.Request) (data []byte, err error) {
-	switch {
-	case r.ContentLength > orbit.MaxRequestBytes:
-		return nil, errTooLarge
-	case r.ContentLength > 0:
-		data = make([]byte, r.ContentLength)
-		_, err = io.ReadFull(r.Body, data)
-	default:
-		data, err = io.ReadAll(http.MaxBytesReader(nil, r.Body, orbit.MaxRequestBytes))
+func readAll(r *http.Request, into *jsonx.Buffer) error {
+	if r.ContentLength > orbit.MaxRequestBytes {
+		return errTooLarge
 	}
+	into.Grow(int(r.ContentLength) + bytes.MinRead)
+	_, err := into.ReadFrom(http.MaxBytesReader(nil, r.Body, orbit.MaxRequestBytes))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return nil, errTooLarge
+		return errTooLarge
 	}
 	if _, known := errors.AsType[*orbit.Error](err); err != nil && !known {
-		return nil, orbit.CodeUnavailable.Errorf("the request did not arrive whole, and nothing was stored; try again")
+		return orbit.CodeUnavailable.Errorf("the request did not arrive whole, and nothing was stored; try again")
 	}
-	return data, err
+	return err
 }
 
 const (

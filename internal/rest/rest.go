@@ -114,19 +114,14 @@ func Handle[C Caller, In, Out any](m *Mux[C], route Route, handle func(*Call[C],
 		if err != nil {
 			return err
 		}
-		if call.Status == http.StatusNoContent {
-			return Reply(call.Writer, call.Status, out)
-		}
-		data, err := jsonx.Encode(out)
-		if err == nil && inQuery {
-			err = share.Try(len(data))
-		} else {
-			share.Force(len(data))
-		}
-		if err == nil {
-			send(call.Writer, call.Status, "application/json", data)
-		}
-		return err
+		return write(call.Writer, call.Status, "application/json", out, func(bytes int) error {
+			// The reply to a read can be refused, and that to a change cannot.
+			if inQuery {
+				return share.Try(bytes)
+			}
+			share.Force(bytes)
+			return nil
+		})
 	})
 }
 
@@ -159,28 +154,32 @@ func ReadQuery[T any](r *http.Request, into *T) error {
 
 // Reply writes a JSON reply.
 func Reply[T any](w http.ResponseWriter, status int, value T) error {
+	return write(w, status, "application/json", value, anySize)
+}
+
+func anySize(int) error { return nil }
+
+// write sends a value, unless admit refuses its size.
+func write[T any](w http.ResponseWriter, status int, contentType string, value T, admit func(bytes int) error) error {
 	if status == http.StatusNoContent {
 		w.WriteHeader(status)
 		return nil
 	}
-	return write(w, status, "application/json", value)
-}
-
-func write[T any](w http.ResponseWriter, status int, contentType string, value T) error {
-	data, err := jsonx.Encode(value)
-	if err == nil {
-		send(w, status, contentType, data)
+	buffer := jsonx.NewBuffer()
+	defer buffer.Free()
+	if err := buffer.Encode(value); err != nil {
+		return err
 	}
-	return err
-}
-
-func send(w http.ResponseWriter, status int, contentType string, data []byte) {
+	if err := admit(buffer.Len()); err != nil {
+		return err
+	}
 	header := w.Header()
 	header.Set("Content-Type", contentType)
-	header.Set("Content-Length", strconv.Itoa(len(data)))
+	header.Set("Content-Length", strconv.Itoa(buffer.Len()))
 	header.Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)
-	_, _ = w.Write(data) // A caller that has left cannot be told.
+	_, _ = w.Write(buffer.Bytes()) // A caller that has left cannot be told.
+	return nil
 }
 
 // Problem is an RFC 9457 error document.
@@ -203,5 +202,5 @@ func RefuseAs(w http.ResponseWriter, status int, refusal *orbit.Error) {
 	}
 	problem := Problem{http.StatusText(status), status, *refusal}
 	problem.Detail = strings.ToValidUTF8(problem.Detail, "\uFFFD")
-	_ = write(w, status, "application/problem+json", problem)
+	_ = write(w, status, "application/problem+json", problem, anySize)
 }
