@@ -115,8 +115,8 @@ func (s *socket[G, R]) read(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("reading: %w", err)
 		}
-		received := time.Now()
-		if err := rest.CheckParts(data); err != nil {
+		received, size := time.Now(), data.Len()
+		if err := rest.CheckParts(data.Bytes()); err != nil {
 			return err
 		}
 		var up wire.Up[R]
@@ -141,7 +141,7 @@ func (s *socket[G, R]) read(ctx context.Context) error {
 		s.mu.Unlock()
 		if len(up.Reports) == 0 {
 			s.Add(up.Credit)
-		} else if err := s.apply(ctx, &up, len(data)); err != nil {
+		} else if err := s.apply(ctx, &up, size); err != nil {
 			return err
 		}
 	}
