@@ -75,8 +75,8 @@ func (s *fileSubmit) submit(ctx context.Context, file *os.File) error {
 	err := cli.ReadLines(ctx, progress, parseTaskLine, func(lines []cli.Line[taskLine]) error {
 		return s.submitLines(ctx, lines, progress)
 	})
-	if err != nil && s.tally.Submitted+s.tally.AlreadyThere > 0 {
-		return fmt.Errorf("%w\nNot all of the file is stored. Run this again to go on: no line is repeated", err)
+	if err != nil && (ctx.Err() != nil || errors.Is(err, orbit.ErrOutcomeUnknown) || s.tally.Submitted+s.tally.AlreadyThere > 0) {
+		return fmt.Errorf("%w\nOnly a part of the file may be stored. Run this again to go on: no line is repeated", err)
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/orbit-tasks/orbit/internal/faults"
 	"github.com/orbit-tasks/orbit/internal/testdb"
+	"github.com/orbit-tasks/orbit/pades"
+	"github.com/orbit-tasks/orbit/pades/sample"
 )
 
 const (
@@ -69,6 +72,15 @@ func checkInstalled(t *testing.T, bin string) *faults.Node {
 	faults.Start(t, orbit, []string{"work", "demo", "--", "tr", "a-z", "A-Z"}, user.env)
 	if result := user.run(orbit, "submit", "demo", "shout", `"hello"`, "--wait-timeout", "2m"); result != `"HELLO"` {
 		t.Errorf("the task's result is %s", result)
+	}
+
+	if err := os.WriteFile(filepath.Join(user.dir, "contract.pdf"), sample.Contract(1), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	user.run(orbitSeal, "sign", "contract.pdf", "sealed.pdf", "--x", "100", "--y", "200")
+	var report pades.Report
+	if err := json.Unmarshal([]byte(user.run(orbitSeal, "verify", "sealed.pdf", "--json")), &report); err != nil || !report.Valid {
+		t.Errorf("the sealed file is not valid: %+v, %v", report, err)
 	}
 	return node
 }
