@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"hash"
 	"io"
 	"net/http"
@@ -45,7 +46,7 @@ type checkedBody struct {
 func (b *checkedBody) Read(data []byte) (int, error) {
 	count, err := b.ReadCloser.Read(data)
 	b.digest.Write(data[:count])
-	if err == io.EOF && hex.EncodeToString(b.digest.Sum(nil)) != b.want {
+	if errors.Is(err, io.EOF) && hex.EncodeToString(b.digest.Sum(nil)) != b.want {
 		err = CodeDamaged.Errorf("the download does not have the digest in its ETag, %q; something on the way changed it", b.want)
 	}
 	return count, err

@@ -27,6 +27,10 @@ After restoring the database from a backup, run it with --recover.`,
 			if options.Adopt && !options.Recover {
 				return errors.New("--adopt goes with --recover, which then rebuilds the database from the store")
 			}
+			// An embedded node would start on an empty database, and blame the store.
+			if _, err := os.Stat(b.embedded.DataDir); err != nil && b.config.OrbitURL == "" && b.embedded.DB == "" && !options.Adopt {
+				return fmt.Errorf("give the --url, --db or --data that serve has: %w", err)
+			}
 			service, stop, err := b.connect(command.Context())
 			if err != nil {
 				return err

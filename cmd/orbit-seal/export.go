@@ -3,14 +3,15 @@ package main
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -88,18 +89,35 @@ func exportOne(ctx context.Context, document *seal.Document, listed *seal.Summar
 	case existing == listed.SHA256:
 		return unchanged, nil
 	default:
-		info, err := document.Info(ctx)
-		if err != nil {
+		if err := checkEarlierRevision(ctx, document, target, existing); err != nil {
 			return refused, err
-		}
-		if !slices.ContainsFunc(info.Seals, func(r seal.Revision) bool { return r.SHA256 == existing || r.PreviousSHA256 == existing }) {
-			return refused, fmt.Errorf("%s is there already, and is not an earlier revision; move it away", target)
 		}
 	}
 	if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
 		return refused, err
 	}
 	return copied, download(ctx, document, seal.Newest, target)
+}
+
+// checkEarlierRevision says why replacing a file would lose something: the document does not start with it.
+func checkEarlierRevision(ctx context.Context, document *seal.Document, path, sum string) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	newest, err := document.Download(ctx, seal.Newest)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = newest.Close() }()
+	start := sha256.New()
+	if _, err := io.Copy(start, io.LimitReader(newest, info.Size())); err != nil {
+		return err
+	}
+	if hex.EncodeToString(start.Sum(nil)) != sum {
+		return fmt.Errorf("%s is there already, and is not an earlier revision; move it away", path)
+	}
+	return nil
 }
 
 func download(ctx context.Context, document *seal.Document, revision int, target string) error {

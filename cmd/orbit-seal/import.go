@@ -112,8 +112,11 @@ func (in *importer) file(ctx context.Context, name, within string) (outcome, err
 		return refused, fmt.Errorf("it is over the limit of %d MiB", seal.MaxDocumentBytes>>20)
 	}
 	// A token that cannot read just sends everything again.
-	if page, err := in.client.ListDocuments(ctx, seal.DocumentQuery{Prefix: id, Page: orbit.Page{Limit: 1}}); err == nil &&
-		len(page.Documents) > 0 && page.Documents[0].ID == id && hasDigest(name, &page.Documents[0]) {
+	page, err := in.client.ListDocuments(ctx, seal.DocumentQuery{Prefix: id, Page: orbit.Page{Limit: 1}})
+	if errors.Is(err, orbit.ErrUnavailable) {
+		return refused, err
+	}
+	if err == nil && len(page.Documents) > 0 && page.Documents[0].ID == id && hasDigest(name, &page.Documents[0]) {
 		return unchanged, nil
 	}
 	stored, err := uploadFile(ctx, in.client.Document(id), path.Base(id), name)

@@ -16,6 +16,7 @@ import (
 	"github.com/orbit-tasks/orbit/internal/rest"
 	"github.com/orbit-tasks/orbit/internal/sealing"
 	"github.com/orbit-tasks/orbit/pades"
+	"github.com/orbit-tasks/orbit/server"
 )
 
 const defaultListen = "127.0.0.1:7430"
@@ -114,7 +115,9 @@ func serve(ctx context.Context, b *backend, listen rest.ListenConfig) error {
 	}
 	var embedded http.Handler
 	if b.node != nil {
-		embedded = b.node.Handler()
+		if embedded = b.node.Handler(); b.embedded.AdminToken == "" && b.node.AdminToken() != "" {
+			slog.Info("the admin token is saved", "file", server.TokenFile(b.embedded.DataDir))
+		}
 	}
 	listener.Serve(service.Handler(embedded))
 	slog.Info("orbit-seal is serving", "url", listener.URL(), "store", b.config.Store.String(), "orbit", b.config.OrbitURL)

@@ -28,7 +28,7 @@ const (
 )
 
 // failuresInARow is when failures of the service stop being the fault of single files.
-const failuresInARow = 20
+const failuresInARow = 8
 
 // transfer runs the files of an import or export in parallel, and reports on them.
 type transfer struct {
