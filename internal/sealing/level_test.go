@@ -76,6 +76,13 @@ func TestBrokenSignatureIsStoredButNotSealed(t *testing.T) {
 	}
 }
 
+func TestCertificateEncryptedIsStoredButNotSealed(t *testing.T) {
+	w := newWorld(t)
+	document := w.admin.Document("d")
+	must(put(t.Context(), document, bytes.Replace(contract, []byte("trailer\n<<"), []byte("trailer\n<< /Encrypt << /Filter /Adobe.PubSec /V 4 >>"), 1)))
+	w.refused(errOf(document.Seal(t.Context(), request("a"))), seal.ErrRefused, "certificate-encrypted")
+}
+
 func TestPlacementsOnManyPages(t *testing.T) {
 	w := newWorld(t)
 	document := w.upload("d", "earlier")

@@ -157,8 +157,9 @@ func checkText(field, text string) error {
 }
 
 func checkID(id string) error {
-	if id == "" || strings.HasPrefix(id, seal.ReservedPrefix) {
-		return orbit.CodeInvalid.Errorf("a document's id must not be empty or start with %q", seal.ReservedPrefix)
+	// A lone slash is the one text that net/http cannot route as a path segment.
+	if id == "" || id == "/" || strings.HasPrefix(id, seal.ReservedPrefix) {
+		return orbit.CodeInvalid.Errorf(`a document's id must not be empty, be "/" or start with %q`, seal.ReservedPrefix)
 	}
 	return checkText("a document's id", id)
 }

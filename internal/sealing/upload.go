@@ -47,6 +47,15 @@ func receive(body io.Reader) (*spool, []byte, error) {
 	return file, hash.Sum(nil), nil
 }
 
+// checkPDF lets through a PDF that can be kept, even if it cannot be sealed.
+func checkPDF(ctx context.Context, file *spool) error {
+	_, err := pades.Inspect(ctx, file, file.Size(), "")
+	if refusal, ok := errors.AsType[*pades.Refusal](err); ok && (refusal.Reason == pades.CertificateEncrypted || refusal.Reason == pades.UnsupportedEncryption) {
+		return nil
+	}
+	return err
+}
+
 // uploaded returns revision 0 if the document already has these bytes, and nil if it is yet to be made.
 func (p *space) uploaded(ctx context.Context, id string, state *document, sum []byte) (*seal.Revision, error) {
 	switch {
@@ -82,7 +91,7 @@ func (c *caller) upload(ctx context.Context, id, name string, body io.Reader) (*
 	if first, err := p.uploaded(ctx, id, state, sum); first != nil || err != nil {
 		return first, err
 	}
-	if _, err := pades.Inspect(ctx, file, file.Size(), ""); err != nil {
+	if err := checkPDF(ctx, file); err != nil {
 		return nil, err
 	}
 	if err := p.confirmStore(ctx); err != nil {
