@@ -83,15 +83,11 @@ func (p *painter) appearance(m mark) pdf.Dict {
 	content = append(content, " cm /"+imageName+" Do Q"...)
 	form, ok := p.forms[string(content)]
 	if !ok {
-		form = p.update.Add(formXObject(box, p.resources, content))
+		form = p.update.Add(&pdf.Stream{Data: content, Dict: pdf.Dict{
+			"Type": pdf.Name("XObject"), "Subtype": pdf.Name("Form"),
+			"BBox": pdf.Numbers(0, 0, box.Width(), box.Height()), "Resources": p.resources,
+		}})
 		p.forms[string(content)] = form
 	}
 	return pdf.Dict{"N": form}
-}
-
-func formXObject(box pdf.Rect, resources pdf.Dict, content []byte) *pdf.Stream {
-	return &pdf.Stream{Data: content, Dict: pdf.Dict{
-		"Type": pdf.Name("XObject"), "Subtype": pdf.Name("Form"),
-		"BBox": pdf.Numbers(0, 0, box.Width(), box.Height()), "Resources": resources,
-	}}
 }

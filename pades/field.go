@@ -95,6 +95,9 @@ func (f *file) fillField(update *pdf.Update, field pdf.Field, signature pdf.Ref,
 		ref, _ := widget.(pdf.Ref)
 		page, ok := pages[ref]
 		rect, flags := f.Rect(f.Dict(widget)["Rect"]), f.Int(f.Dict(widget)["F"])
+		if ok {
+			set(ref, "V", signature) // Poppler looks for it on the widget alone.
+		}
 		if !ok || rect.Empty() {
 			continue
 		}
@@ -115,16 +118,15 @@ func (f *file) fillField(update *pdf.Update, field pdf.Field, signature pdf.Ref,
 // addField puts a signature into a new field, with a widget for each mark. With no marks it has one
 // of no size.
 func (f *file) addField(update *pdf.Update, name string, signature pdf.Ref, marks []mark, image *Image) error {
-	var appearance func(mark) pdf.Dict
+	var paint *painter
 	if len(marks) > 0 {
-		appearance = f.painter(update, image).appearance
+		paint = f.painter(update, image)
 	} else {
 		first, err := f.sheets([]int{1})
 		if err != nil {
 			return err
 		}
 		marks = []mark{{page: first[0]}}
-		appearance = func(mark) pdf.Dict { return pdf.Dict{"N": update.Add(formXObject(pdf.Rect{}, pdf.Dict{}, nil))} }
 	}
 	field := pdf.Dict{"FT": pdf.Name("Sig"), "T": pdf.Text(name), "V": signature}
 	fieldRef := update.Add(field)
@@ -138,12 +140,11 @@ func (f *file) addField(update *pdf.Update, name string, signature pdf.Ref, mark
 			kids = append(kids, ref)
 			field["Kids"] = kids
 		}
-		var rect pdf.Rect
-		if m.box.width > 0 {
-			rect = m.page.toRect(m.box)
-		}
 		widget["Type"], widget["Subtype"], widget["F"] = pdf.Name("Annot"), pdf.Name("Widget"), pdf.Int(flagPrint|flagLocked)
-		widget["P"], widget["Rect"], widget["AP"] = m.page.Ref, rect.Array(), appearance(m)
+		widget["P"], widget["Rect"] = m.page.Ref, pdf.Rect{}.Array()
+		if paint != nil {
+			widget["Rect"], widget["AP"] = m.page.toRect(m.box).Array(), paint.appearance(m)
+		}
 		f.annotate(update, m.page, ref)
 	}
 	update.Extend(f.root(), []pdf.Name{"AcroForm", "Fields"}, fieldRef)
@@ -163,4 +164,33 @@ func (f *file) annotate(update *pdf.Update, page sheet, widget pdf.Ref) {
 // declareSignatures tells viewers that the file is signed, and must be saved by appending.
 func (f *file) declareSignatures(update *pdf.Update) {
 	update.Edit(f.root(), []pdf.Name{"AcroForm", "SigFlags"}, func(pdf.Object) pdf.Object { return pdf.Int(3) })
+	if f.Resolve(f.Dict(f.Catalog()["AcroForm"])["NeedAppearances"]) == pdf.Bool(true) {
+		f.stopRedrawing(update)
+	}
+}
+
+// stopRedrawing withdraws a form's request that viewers redraw every field, which would wipe out
+// the seal. Fields that need it lose their appearances instead, so that viewers still redraw those.
+// A signed file that has such fields stays as it is, since they are part of what was signed.
+func (f *file) stopRedrawing(update *pdf.Update) {
+	for _, field := range f.fields {
+		for _, widget := range field.Widgets {
+			ref, ok := widget.(pdf.Ref)
+			if dict := f.Dict(widget); ok && dict["AP"] != nil && f.needsRedrawing(field, dict) {
+				if len(f.signatures) > 0 {
+					return
+				}
+				dict = dict.Clone()
+				delete(dict, "AP")
+				update.Set(ref, dict)
+			}
+		}
+	}
+	update.Edit(f.root(), []pdf.Name{"AcroForm", "NeedAppearances"}, func(pdf.Object) pdf.Object { return pdf.Bool(false) })
+}
+
+// needsRedrawing reports whether a widget may show an old value, or has only a stand-in for a tick.
+func (f *file) needsRedrawing(field pdf.Field, widget pdf.Dict) bool {
+	states := f.Dict(f.Dict(widget["AP"])["N"])
+	return field.Type == "Tx" || field.Type == "Ch" || field.Type == "Btn" && states["Yes"] != nil && f.Stream(states["Yes"]) == nil
 }

@@ -69,7 +69,7 @@ func (id *Identity) Check(now time.Time) error {
 		return refuse(UnsuitableIdentity, "the key does not match the certificate of %q", id.Name())
 	case !maySign(own):
 		return refuse(UnsuitableIdentity, "the key usage in the certificate of %q does not allow signing; get one with digitalSignature or nonRepudiation", id.Name())
-	case len(own.UnknownExtKeyUsage) == 0 && len(own.ExtKeyUsage) > 0 && !slices.ContainsFunc(own.ExtKeyUsage, suitsDocuments):
+	case !suitsDocuments(own):
 		return refuse(UnsuitableIdentity, "the certificate of %q is for another purpose, such as a web server; get one for signing documents", id.Name())
 	}
 	for _, certificate := range id.Chain {
@@ -87,8 +87,11 @@ func maySign(certificate *x509.Certificate) bool {
 }
 
 // suitsDocuments allows client authentication, which is all that many companies' tokens name.
-func suitsDocuments(usage x509.ExtKeyUsage) bool {
-	return slices.Contains([]x509.ExtKeyUsage{x509.ExtKeyUsageAny, x509.ExtKeyUsageEmailProtection, x509.ExtKeyUsageCodeSigning, x509.ExtKeyUsageClientAuth}, usage)
+func suitsDocuments(certificate *x509.Certificate) bool {
+	has := func(usage x509.ExtKeyUsage) bool { return slices.Contains(certificate.ExtKeyUsage, usage) }
+	return len(certificate.ExtKeyUsage) == 0 || len(certificate.UnknownExtKeyUsage) > 0 ||
+		has(x509.ExtKeyUsageAny) || has(x509.ExtKeyUsageEmailProtection) || has(x509.ExtKeyUsageCodeSigning) ||
+		has(x509.ExtKeyUsageClientAuth) && !has(x509.ExtKeyUsageServerAuth)
 }
 
 // Name is the certificate's common name, or else its whole subject.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -161,13 +162,14 @@ func (p picture) wantFlag(t testing.TB, x, y, width float64) {
 	}
 }
 
-// wantSameOutside checks that two drawings differ only within a box.
-func (p picture) wantSameOutside(t testing.TB, other picture, changed box) {
+// wantSameOutside checks that two drawings differ only within some boxes.
+func (p picture) wantSameOutside(t testing.TB, other picture, changed ...box) {
 	t.Helper()
 	for y := range p.Bounds().Dy() {
 		for x := range p.Bounds().Dx() {
 			mmX, mmY := float64(x)/p.pixelsPerMM, float64(y)/p.pixelsPerMM
-			if (mmX < changed.left || mmX > changed.right || mmY < changed.top || mmY > changed.bottom) && !similar(p.At(x, y), other.At(x, y)) {
+			within := func(b box) bool { return mmX >= b.left && mmX <= b.right && mmY >= b.top && mmY <= b.bottom }
+			if !slices.ContainsFunc(changed, within) && !similar(p.At(x, y), other.At(x, y)) {
 				t.Fatalf("the page changed at %.0f, %.0f mm", mmX, mmY)
 			}
 		}

@@ -38,7 +38,7 @@ func (f *file) marksByKeyword(ctx context.Context, p Placement, size area) ([]ma
 	hasText := false
 	err = viewer.With(ctx, f.content, f.length(), f.UsedPassword(), func(doc *viewer.Document) error {
 		for _, m := range pages {
-			err := doc.WithText(m.page.Number, func(text viewer.Text) error {
+			err := doc.WithText(m.page.Page, func(text viewer.Text) error {
 				matches, pageHasText, err := findKeyword(text, m.page, fold(k.Text))
 				if hasText = hasText || pageHasText; backward {
 					slices.Reverse(matches)

@@ -91,11 +91,11 @@ func openToken(key TokenKey, certificates []byte) (*Identity, error) {
 }
 
 func (l *login) identity(label string, certificates []byte) (*Identity, error) {
-	signer, err := l.FindKeyPair(nil, []byte(label))
+	signers, err := l.FindKeyPairs(nil, []byte(label))
 	if err != nil {
 		return nil, fmt.Errorf("looking for the key %q: %w", label, err)
-	} else if signer == nil {
-		return nil, refuse(UnsuitableIdentity, "the token %q has no key labelled %q", l.name.token, label)
+	} else if len(signers) != 1 {
+		return nil, refuse(UnsuitableIdentity, "the token %q has %d key pairs labelled %q; give the label of one", l.name.token, len(signers), label)
 	}
 	var chain []*x509.Certificate
 	if len(certificates) > 0 {
@@ -108,5 +108,5 @@ func (l *login) identity(label string, certificates []byte) (*Identity, error) {
 	if err != nil {
 		return nil, err
 	}
-	return NewIdentity(tokenSigner{signer, sync.OnceValue(l.leave)}, chain)
+	return NewIdentity(tokenSigner{signers[0], sync.OnceValue(l.leave)}, chain)
 }

@@ -17,11 +17,7 @@ func (c *comparison) traceUses() {
 		}
 		annotations = append(annotations, c.before.Array(page.Dict["Annots"])...)
 	}
-	catalog, seen := c.before.Catalog().Clone(), map[int]bool{}
-	form := c.before.Dict(catalog["AcroForm"]).Clone()
-	for _, key := range append([]pdf.Name{"AcroForm"}, unseen...) {
-		delete(catalog, key)
-	}
+	form, seen := c.before.Dict(c.before.Catalog()["AcroForm"]).Clone(), map[int]bool{}
 	// Signers add their fonts to the form's resources.
 	delete(form, "DR")
 	var seals pdf.Array
@@ -32,10 +28,31 @@ func (c *comparison) traceUses() {
 			}
 		}
 	}
-	c.trace(catalog, seen, ContentChanged, "the pages")
+	c.tracePages(seen)
 	c.trace(seals, seen, ContentChanged, "a seal")
 	c.trace(form, seen, FormFilled, "the form")
 	c.trace(annotations, seen, Annotated, "an annotation")
+}
+
+// filledGaps finds objects that the pages of an earlier revision refer to, and that only a later one
+// supplies. It reads every object that the pages use, which sealing cannot afford.
+func filledGaps(before, after *pdf.Document) changeSet {
+	c, firstNew := &comparison{before: before, after: after, pending: map[int]bool{}}, before.NextNumber()
+	for _, num := range after.ChangedSince(before) {
+		if num >= firstNew {
+			c.pending[num] = true
+		}
+	}
+	c.tracePages(map[int]bool{})
+	return c.changeSet
+}
+
+func (c *comparison) tracePages(seen map[int]bool) {
+	catalog := c.before.Catalog().Clone()
+	for _, key := range append([]pdf.Name{"AcroForm"}, unseen...) {
+		delete(catalog, key)
+	}
+	c.trace(catalog, seen, ContentChanged, "the pages")
 }
 
 func (c *comparison) trace(start pdf.Object, seen map[int]bool, change Change, user string) {

@@ -95,6 +95,13 @@ func Verify(ctx context.Context, in io.ReaderAt, size int64, options VerifyOptio
 		if err := f.audit(ctx); err != nil {
 			return nil, err
 		}
+		// Later revisions can add no gaps to the pages without that counting as a change itself.
+		if i := slices.IndexFunc(f.signatures, func(s *signature) bool { return s.fault == nil }); i >= 0 {
+			if first := f.Revision(f.signatures[i].covers.end); first != nil {
+				gaps := filledGaps(first, f.Document)
+				f.signatures[i].later.note(gaps.most, gaps.example)
+			}
+		}
 		v := &verifier{file: f, options: options, stored: storedEvidence(f.Document), provenAt: time.Now()}
 		report := &Report{Valid: len(f.signatures) > 0, Signatures: make([]Signature, len(f.signatures))}
 		// A later timestamp vouches for what came before it, so go from the newest.

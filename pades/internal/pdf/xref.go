@@ -132,8 +132,8 @@ func (d *Document) readXrefTable(p *parser) (Dict, error) {
 }
 
 func (d *Document) readXrefStream(p *parser) (Dict, error) {
-	unreadable := p.fail("no cross-reference")
-	_, object, err := p.indirect()
+	start, unreadable := p.offset(), p.fail("no cross-reference")
+	own, object, err := p.indirect()
 	stream, ok := object.(*Stream)
 	if err != nil || !ok || stream.Dict["Type"] != Name("XRef") {
 		return nil, unreadable
@@ -168,6 +168,9 @@ func (d *Document) readXrefStream(p *parser) (Dict, error) {
 				kind = plain
 			} else if fields[0] == 2 {
 				kind = compressed
+			}
+			if index[0]+i == int64(own.Num) && kind == plain { // Nothing uses this entry, so writers get it wrong.
+				fields[1] = start - d.base
 			}
 			if err := d.addEntry(index[0]+i, kind, fields[1], fields[2]); err != nil {
 				return nil, err
