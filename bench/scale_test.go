@@ -112,9 +112,10 @@ func BenchmarkStartOnAnotherNode(b *testing.B) {
 	b.ReportMetric(percentile(must(timeLoad(b.Context(), acrossNodes{o}, steady, 500))(b).latencies, 0.99), "p99-ms")
 }
 
+// The proxy delays both directions, so half a millisecond adds one to a round trip.
 func BenchmarkWithAMillisecondToTheDatabase(b *testing.B) {
 	lab := testLab(b)
-	for name, delay := range map[string]time.Duration{"near": 0, "far": time.Millisecond} {
+	for name, delay := range map[string]time.Duration{"near": 0, "far": time.Millisecond / 2} {
 		behindProxy := func(ctx context.Context, o *orbitSystem) error {
 			proxy := faults.NewProxy(b, o.db.URL)
 			proxy.Delay(delay)
