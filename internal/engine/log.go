@@ -8,8 +8,8 @@ import (
 	"github.com/orbit-tasks/orbit/internal/queue"
 )
 
-// LogOutcomes logs what a commit did to tasks. It leaves out their errors, which often quote the payload.
-func LogOutcomes(log *slog.Logger, ref queue.Ref, changes *queue.Changes) {
+// logOutcomes logs what a commit did to tasks. It leaves out their errors, which often quote the payload.
+func logOutcomes(log *slog.Logger, ref queue.Ref, changes *queue.Changes) {
 	ctx := context.Background()
 	write := func(level slog.Level, message string, seq, attempt int64, more slog.Attr) {
 		log.LogAttrs(ctx, level, message, slog.String("task_id", queue.TaskID{Queue: ref.ID, Seq: seq}.String()),

@@ -50,6 +50,7 @@ func (l *loop) take(t *turn) {
 		l.engine.Stats.Commits.Add(1)
 		l.engine.Stats.CommitMicros.Add(time.Since(t.began).Microseconds())
 		l.engine.watchers.published(l.ref.ID, changes.Events.Added)
+		logOutcomes(l.engine.log, l.ref, changes)
 	}
 	// Sweeps alternate with other turns, so that neither starves the other.
 	if l.sweepNext = !t.sweep && l.state.SweepAt <= t.now; l.state.Chores.Forwards > 0 {
