@@ -26,7 +26,8 @@ func init() { commands = append(commands, serveCommand) }
 func serveCommand() *cobra.Command {
 	var b backend
 	var validation validationFlags
-	listen := rest.ListenConfig{Logger: slog.Default()}
+	var listen rest.ListenConfig
+	var logging cli.Logging
 	command := &cobra.Command{
 		Use: "serve", Short: "Run a node of the sealing service", Args: cobra.NoArgs,
 		Long: `Run a node of the sealing service until SIGTERM or SIGINT.
@@ -37,6 +38,8 @@ ORBIT_ADMIN_TOKEN if that is set, and otherwise a random one, saved in --data.
 All nodes need the same --store and the same ORBIT_SEAL_SECRET, which encrypts stored keys and
 PDF passwords. The identity "demo" needs no secret, and exists until a real one is added.`,
 		RunE: func(command *cobra.Command, _ []string) error {
+			logging.Start()
+			listen.Logger = slog.Default()
 			if err := validation.read(&b.config); err != nil {
 				return err
 			}
@@ -57,6 +60,7 @@ PDF passwords. The identity "demo" needs no secret, and exists until a real one 
 	cli.Settings(flags, "ORBIT_", "tls-cert", "tls-key", "allow-plain-http", "pkcs11-module")
 	cli.Settings(flags, "ORBIT_SEAL_", "listen", "public-url", "orbit-listen", "concurrency", "sweep-every")
 	validation.add(flags)
+	logging.Flags(flags, "ORBIT_")
 	return command
 }
 
