@@ -11,7 +11,7 @@ import (
 func (l *Language) formats() template.FuncMap {
 	return template.FuncMap{
 		"number": humanize.Comma,
-		"bytes":  func(count int64) string { return humanize.IBytes(uint64(max(count, 0))) },
+		"bytes":  Bytes,
 		"span":   l.Span,
 		"ago":    func(t time.Time) template.HTML { return timeElement(t, l.Ago(t)) },
 		"when":   func(t time.Time) template.HTML { return timeElement(t, When(t)) },
@@ -45,6 +45,9 @@ func (l *Language) Ago(t time.Time) string {
 		return l.T("%s ago", l.Span(since))
 	}
 }
+
+// Bytes writes a size in binary units.
+func Bytes(count int64) string { return humanize.IBytes(uint64(max(count, 0))) }
 
 // When writes a time in UTC, as logs and the API do.
 func When(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" }

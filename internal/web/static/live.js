@@ -11,7 +11,10 @@ const REFRESH_MS = 5000;
 function inUse(element) {
   const selection = getSelection();
   const selected = selection !== null && !selection.isCollapsed && selection.containsNode(element, true);
-  return selected || element.querySelector(":focus-visible, details[open], input:checked") !== null;
+  const edited = [...element.querySelectorAll("input")].some(
+    (input) => input.checked !== input.defaultChecked || (input.type === "text" && input.value !== input.defaultValue),
+  );
+  return selected || edited || element.querySelector(":focus-visible, details[open]") !== null;
 }
 
 /** @returns {Promise<void>} */

@@ -1,0 +1,80 @@
+package console
+
+import (
+	"github.com/orbit-tasks/orbit"
+)
+
+func (c *Console) allSubscriptions(v *visit) (all []orbit.SubscriptionInfo, err error) {
+	// The headers spare a read of each queue that has none.
+	headers, err := c.service.Store.Queues(v.Context(), v.Who.App)
+	for _, header := range headers {
+		if header.SubscriptionCount == 0 || !v.Who.Reaches(header.Name) {
+			continue
+		}
+		list, err := c.service.Subscriptions(v.Context(), v.Who.Caller, header.Name)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, list.Subscriptions...)
+	}
+	return all, err
+}
+
+func (c *Console) subscriptions(v *visit) error {
+	all, err := c.allSubscriptions(v)
+	if err != nil {
+		return err
+	}
+	return v.Render("subscriptions", all)
+}
+
+type subscriptionPage struct {
+	*orbit.SubscriptionInfo
+	*orbit.DeliveryPage
+}
+
+func (c *Console) subscription(v *visit) (err error) {
+	ctx, who, queue, name := v.Context(), v.Who.Caller, v.PathValue("queue"), v.PathValue("name")
+	var page subscriptionPage
+	if page.SubscriptionInfo, err = c.service.Subscription(ctx, who, queue, name); err != nil {
+		return err
+	}
+	if page.DeliveryPage, err = c.service.Dead(ctx, who, queue, name, orbit.Page{Limit: pageSize, Cursor: v.Form.Get("cursor")}); err != nil {
+		return err
+	}
+	return v.Render("subscription", page)
+}
+
+func (c *Console) actOnSubscription(v *visit) error {
+	f, ctx, who, queue, name := &form{visit: v}, v.Context(), v.Who.Caller, v.PathValue("queue"), v.PathValue("name")
+	switch action := f.text("action"); action {
+	case "pause", "resume":
+		_, err := c.service.PauseSubscription(ctx, who, queue, name, action == "pause")
+		return finish(v, err, v.T("Saved."), c.subscription)
+	case "replay":
+		from := f.time("from")
+		if from == nil {
+			f.refuse("from", v.T("a time, like 2030-01-31T09:00:00Z"))
+		}
+		if f.err == nil {
+			_, f.err = c.service.Replay(ctx, who, queue, name, *from)
+		}
+		return finish(v, f.err, v.T("The events will be delivered again."), c.subscription)
+	case "redeliver":
+		ids := v.PostForm["delivery"]
+		return finish(v, c.revisit(v, ids, false), v.T("%d delivery will be tried again.|%d deliveries will be tried again.", len(ids)), c.subscription)
+	case "skip":
+		return finish(v, c.revisit(v, v.PostForm["delivery"], true), v.T("The delivery was skipped."), c.subscription)
+	default:
+		return f.unknownAction()
+	}
+}
+
+func (c *Console) revisit(v *visit, ids []string, skip bool) error {
+	for _, id := range ids {
+		if _, err := c.service.Revisit(v.Context(), v.Who.Caller, id, skip); err != nil {
+			return err
+		}
+	}
+	return nil
+}

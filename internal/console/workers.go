@@ -1,0 +1,38 @@
+package console
+
+import "github.com/orbit-tasks/orbit"
+
+// maxWorkerRows bounds the table. A queue in the query narrows it.
+const maxWorkerRows = 500
+
+type workersPage struct {
+	Workers []orbit.WorkerInfo
+	More    int
+	Queue   string
+}
+
+func (c *Console) workers(v *visit) error {
+	page := workersPage{Queue: v.Form.Get("queue")}
+	list, err := c.service.Workers(v.Context(), v.Who.Caller, orbit.WorkerQuery{Queue: page.Queue})
+	if err != nil {
+		return err
+	}
+	page.More = max(len(list.Workers)-maxWorkerRows, 0)
+	page.Workers = list.Workers[:len(list.Workers)-page.More]
+	return v.Render("workers", page)
+}
+
+// workersByQueue counts the workers, but not the consumers, of one queue or of all.
+func (c *Console) workersByQueue(v *visit, queue string) (map[string]int, error) {
+	list, err := c.service.Workers(v.Context(), v.Who.Caller, orbit.WorkerQuery{Queue: queue})
+	if err != nil {
+		return nil, err
+	}
+	counts := map[string]int{}
+	for _, worker := range list.Workers {
+		if worker.Subscription == "" {
+			counts[worker.Queue]++
+		}
+	}
+	return counts, nil
+}
