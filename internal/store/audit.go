@@ -32,7 +32,7 @@ var audit = declare(shape{
 	text("target", keyKind, "The id or name of what was acted on.", func(r *AuditEntry) *string { return &r.Target }),
 	flags("unconfirmed", "1 if the change may or may not have been stored.", func(r *AuditEntry) *bool { return &r.Unconfirmed }),
 	text("reason", blobKind, "Why, in the actor's words.", func(r *AuditEntry) *string { return &r.Reason }),
-	text("detail", blobKind, "The settings that were given, as JSON.", func(r *AuditEntry) *json.RawMessage { return &r.Detail }),
+	document("detail", "The settings that were given, as JSON.", func(r *AuditEntry) *json.RawMessage { return &r.Detail }, isZero),
 )
 
 // AddAuditEntry stores an entry at the database's time.
