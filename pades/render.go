@@ -20,8 +20,9 @@ type RenderOptions struct {
 
 const maxRenderWidth = 4000
 
-// RenderPage draws a page as displayed, with its seals, and returns a PNG. The first call in a
-// process, or the first placement by keyword, takes a few seconds longer.
+// RenderPage draws a page as displayed, with its seals, and returns a PNG. The first call on a
+// machine, or the first placement by keyword, takes a few seconds to compile PDFium into the user's
+// cache directory.
 func RenderPage(ctx context.Context, in io.ReaderAt, size int64, options RenderOptions) ([]byte, error) {
 	if options.Width < 0 || options.Width > maxRenderWidth {
 		return nil, refuse(InvalidOption, "a preview is 1 to %d pixels wide", maxRenderWidth)

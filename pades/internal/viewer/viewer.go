@@ -1,5 +1,5 @@
 // Package viewer draws pages and locates their text, with PDFium in a WebAssembly sandbox. PDFium
-// is compiled on first use, which takes a few seconds.
+// is compiled on first use, which takes a few seconds, and kept in the user's cache directory.
 package viewer
 
 import (
@@ -9,40 +9,18 @@ import (
 	"fmt"
 	"image/png"
 	"io"
-	"runtime"
-	"sync"
 	"time"
 
 	"github.com/klippa-app/go-pdfium"
 	"github.com/klippa-app/go-pdfium/enums"
 	"github.com/klippa-app/go-pdfium/references"
 	"github.com/klippa-app/go-pdfium/requests"
-	"github.com/klippa-app/go-pdfium/webassembly"
-	"github.com/tetratelabs/wazero"
-	"github.com/tetratelabs/wazero/api"
-	"github.com/tetratelabs/wazero/experimental"
 
 	"github.com/orbit-tasks/orbit/pades/internal/pdf"
 )
 
-const (
-	// memoryPages limits a sandbox to 1 GiB.
-	memoryPages = 16384
-	// patience is how long one page may take.
-	patience = 2 * time.Minute
-	// fonts is where PDFium looks for those that a file does not embed. It sees no other file.
-	fonts = "/usr/share/fonts"
-)
-
-var pool = sync.OnceValues(func() (pdfium.Pool, error) {
-	return webassembly.Init(webassembly.Config{
-		Context:  experimental.WithCompilationWorkers(context.Background(), runtime.GOMAXPROCS(0)),
-		MaxTotal: min(4, runtime.GOMAXPROCS(0)), Stdout: io.Discard, Stderr: io.Discard,
-		FSConfig: wazero.NewFSConfig().WithReadOnlyDirMount(fonts, fonts),
-		RuntimeConfig: wazero.NewRuntimeConfig().WithMemoryLimitPages(memoryPages).WithCloseOnContextDone(true).
-			WithCoreFeatures(api.CoreFeaturesV2 | experimental.CoreFeaturesExceptionHandling),
-	})
-})
+// patience is how long one page may take.
+const patience = 2 * time.Minute
 
 // Document is a file open in a sandbox.
 type Document struct {
