@@ -116,10 +116,7 @@ func (id *Identity) MarshalPEM() (key, certificates []byte, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, certificate := range id.Chain {
-		certificates = append(certificates, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Raw})...)
-	}
-	return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), certificates, nil
+	return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), MarshalCertificates(id.Chain), nil
 }
 
 // Close releases a key that is held in a token. It does nothing for one in memory.

@@ -8,6 +8,7 @@ import (
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/x509"
+	"encoding/base64"
 	"slices"
 	"strings"
 	"testing"
@@ -38,6 +39,7 @@ func TestKeysAsOpenSSLAndEditorsSaveThem(t *testing.T) {
 		windows := func(text []byte) []byte {
 			return bytes.ReplaceAll(append([]byte("\uFEFF"), text...), []byte("\n"), []byte("\r\n"))
 		}
+		bare := func(der []byte) []byte { return windows(append(base64.StdEncoding.AppendEncode(nil, der), '\n')) }
 		for name, c := range map[string]struct {
 			key, chain []byte
 			password   string
@@ -47,6 +49,8 @@ func TestKeysAsOpenSSLAndEditorsSaveThem(t *testing.T) {
 			"Notepad":       {windows(key), windows(chain), ""},
 			"UTF-16":        {must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(key)), chain, ""},
 			"indented":      {bytes.ReplaceAll(key, []byte("\n"), []byte(" \n    ")), chain, ""},
+			"one line":      {bytes.ReplaceAll(key, []byte("\n"), []byte(" ")), bytes.ReplaceAll(chain, []byte("\n"), nil), ""},
+			"bare base64":   {bare(openssl("pkey -in KEY -outform DER")), bare(openssl("crl2pkcs7 -nocrl -certfile CHAIN -outform DER")), ""},
 			"traditional":   {openssl("pkey -in KEY -traditional"), chain, ""},
 			"DER, PKCS#7":   {openssl("pkey -in KEY -outform DER"), openssl("crl2pkcs7 -nocrl -certfile CHAIN -outform DER"), ""},
 			"encrypted":     {openssl("pkey -in KEY -aes256 -passout pass:密码"), chain, "密码"},

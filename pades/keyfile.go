@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto"
 	"crypto/x509"
+	"encoding/base64"
 	"encoding/pem"
 	"errors"
 	"regexp"
@@ -42,7 +43,7 @@ func ParseIdentity(key, certificates []byte, password string) (*Identity, error)
 func ParseCertificates(data []byte) (certificates []*x509.Certificate, err error) {
 	blocks := pemBlocks(data)
 	if blocks == nil {
-		blocks = []*pem.Block{{Type: "CERTIFICATE", Bytes: data}}
+		blocks = []*pem.Block{{Type: "CERTIFICATE", Bytes: binaryOf(data)}}
 	}
 	for _, block := range blocks {
 		if !strings.HasSuffix(block.Type, "CERTIFICATE") && block.Type != "PKCS7" {
@@ -60,19 +61,39 @@ func ParseCertificates(data []byte) (certificates []*x509.Certificate, err error
 	return certificates, nil
 }
 
+// MarshalCertificates returns certificates in PEM.
+func MarshalCertificates(certificates []*x509.Certificate) (text []byte) {
+	for _, certificate := range certificates {
+		text = append(text, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Raw})...)
+	}
+	return text
+}
+
 var (
-	linePadding = regexp.MustCompile(`[ \t]*(\r\n?|\n)[ \t]*`)
-	pemStart    = regexp.MustCompile(`-----BEGIN `)
+	pemBoundary = regexp.MustCompile(`-----(BEGIN|END) [^-\n]+-----`)
+	lineEnds    = regexp.MustCompile(`[ \t\x{FEFF}]*[\r\n][\s\x{FEFF}]*`)
 )
 
-// pemBlocks reads PEM as editors save it: with a byte order mark, indented, or run together.
+func textOf(data []byte) []byte {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // What does not decode is no text.
+	return text
+}
+
+// pemBlocks reads PEM as editors save it: with a byte order mark, indented, run together or on one line.
 func pemBlocks(data []byte) (blocks []*pem.Block) {
-	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // What does not decode is no PEM.
-	text = pemStart.ReplaceAll(linePadding.ReplaceAll(bytes.ReplaceAll(text, []byte("\uFEFF"), nil), []byte("\n")), []byte("\n$0"))
+	text := lineEnds.ReplaceAll(pemBoundary.ReplaceAll(textOf(data), []byte("\n$0\n")), []byte("\n"))
 	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
 		blocks = append(blocks, block)
 	}
 	return blocks
+}
+
+// binaryOf decodes base64 with no BEGIN line, as some authorities deliver it. It returns other data as it is.
+func binaryOf(data []byte) []byte {
+	if decoded, err := base64.StdEncoding.AppendDecode(nil, bytes.TrimSpace(textOf(data))); err == nil {
+		return decoded
+	}
+	return data
 }
 
 // unarmour returns the content of a PEM block, or else the data itself.
@@ -93,7 +114,7 @@ func errKeyPassword(password string) error {
 func parseKey(data []byte, password string) (key crypto.PrivateKey, chain []*x509.Certificate, err error) {
 	blocks := pemBlocks(data)
 	if blocks == nil {
-		return parseBinaryKey(data, password)
+		return parseBinaryKey(binaryOf(data), password)
 	}
 	for _, block := range blocks {
 		switch {
@@ -171,5 +192,5 @@ func parseBinaryKey(data []byte, password string) (crypto.PrivateKey, []*x509.Ce
 	if key, err := parseEncryptedKey(data, password); err == nil {
 		return key, nil, nil
 	}
-	return nil, nil, refuse(UnsuitableIdentity, "the key is not PEM or DER, and not readable as PKCS#12 (%.120s)", err.Error())
+	return nil, nil, refuse(UnsuitableIdentity, "the key is not PEM or DER, and not readable as PKCS#12 (%.80s); if it is a .p12 or .pfx file, convert it to PEM with openssl pkcs12", err.Error())
 }

@@ -49,16 +49,23 @@ type Options struct {
 	Certify Certification
 	// Reason, Location and Contact are shown by viewers with the signature.
 	Reason, Location, Contact string
-	// Level is LevelB if empty. Higher ones need Authorities.TimestampURL.
+	// Level is by default LevelT if Authorities has a TimestampURL, and else LevelB. All but LevelB need one.
 	Level       Level
 	Authorities Authorities
+}
+
+func (o Options) level() Level {
+	if o.Authorities.TimestampURL != "" {
+		return cmp.Or(o.Level, LevelT)
+	}
+	return cmp.Or(o.Level, LevelB)
 }
 
 const maxTextLength = 1000
 
 // Check refuses options that would be wrong for any file.
 func (o Options) Check() error {
-	level := cmp.Or(o.Level, LevelB)
+	level := o.level()
 	switch {
 	case !slices.Contains(levels, level):
 		return refuse(InvalidOption, "the level %q is not one of %s", o.Level, levels)

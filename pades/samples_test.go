@@ -13,7 +13,7 @@ import (
 )
 
 // beyondPyHanko lists the files on which pyHanko 0.17 fails whoever seals them.
-var beyondPyHanko = []string{"o-latex-form.pdf", "o-libreoffice-form.pdf", "o-acrobat-form.pdf", "o-hybrid-objstm.pdf", "o-word-pades-bt.pdf", "o-pdf20-offset-start.pdf"}
+var beyondPyHanko = []string{"o-libreoffice-form.pdf", "o-acrobat-form.pdf", "o-hybrid-objstm.pdf", "o-word-pades-bt.pdf", "o-pdf20-offset-start.pdf"}
 
 // redrawnButtons has push buttons that Poppler drew in its own way until sealing stopped the redrawing.
 var redrawnButtons = map[string]box{"o-latex-form.pdf": {53, 62, 68, 69}}

@@ -37,7 +37,7 @@ func Sign(ctx context.Context, in io.ReaderAt, size int64, identity *Identity, o
 		return nil, err
 	}
 	return withFile(in, size, options.Password, func(f *file) (*Result, error) {
-		result := &Result{Repaired: f.repaired, SignedAt: now, Level: cmp.Or(options.Level, LevelB)}
+		result := &Result{Repaired: f.repaired, SignedAt: now, Level: options.level()}
 		draft, err := f.draftSeal(ctx, identity, options, now)
 		if err != nil {
 			return nil, err

@@ -2,7 +2,6 @@ package sealing
 
 import (
 	"cmp"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"time"
@@ -29,11 +28,9 @@ type certificate struct {
 }
 
 func certificateOf(signer *pades.Identity) *certificate {
-	described := &certificate{Subject: signer.Name(), SHA256: signer.Fingerprint(), NotAfter: signer.Chain[0].NotAfter.UTC()}
-	for _, link := range signer.Chain {
-		described.Chain += string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: link.Raw}))
+	return &certificate{
+		Chain: string(pades.MarshalCertificates(signer.Chain)), Subject: signer.Name(), SHA256: signer.Fingerprint(), NotAfter: signer.Chain[0].NotAfter.UTC(),
 	}
-	return described
 }
 
 func (i *identity) setCertificate(c *certificate) {
