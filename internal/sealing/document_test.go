@@ -37,7 +37,7 @@ func TestLifeOfADocument(t *testing.T) {
 	w.want(call("POST", "/seals", strings.Replace(first, `"n":9007199254740993,"m":1`, `"m":1, "n":9007199254740993`, 1)), 200, `"revision":1`)
 	w.want(call("POST", "/seals", strings.Replace(first, "993", "992", 1)), 409, "idempotency_conflict")
 	w.want(call("POST", "/seals", `{"request_id":"b","expected_revision":0}`), 409, "revision_conflict")
-	w.want(call("POST", "/seals", `{"request_id":"b","placements":[{"page":9}]}`), 422, "no-such-page")
+	w.want(call("POST", "/seals", `{"request_id":"b","placements":[{"page":9}]}`), 422, `the last page is 3 (no-such-page)"`)
 	w.want(call("POST", "/seals", `{"request_id":"b","expected_revision":1}`), 201, `"revision":2`)
 	w.want(call("GET", "", ""), 200, `"metadata":{"n":9007199254740993,"m":1}`)
 
@@ -213,7 +213,7 @@ func TestTheLongestDocumentFitsAKeyState(t *testing.T) {
 		t.Errorf("the state is %d bytes", size)
 	}
 	c := &change{space: &space{node: &Service{}}, Attempt: &orbit.Attempt{Task: &orbit.Task{Type: seal.TaskSeal}}, now: *state}
-	(&world{T: t}).refused(errOf(c.extend(t.Context(), &order{Request: request("one more")})), seal.ErrRefused, "limit of 4000")
+	(&world{TB: t}).refused(errOf(c.extend(t.Context(), &order{Request: request("one more")})), seal.ErrRefused, "limit of 4000")
 }
 
 func TestLinks(t *testing.T) {

@@ -28,7 +28,7 @@ func status(code orbit.Code) int { return cmp.Or(finalCodes[code], code.Status()
 // refusalIn returns the cause of an error that no retry would cure, and nil for any other.
 func refusalIn(err error) *orbit.Error {
 	if refusal, ok := errors.AsType[*pades.Refusal](err); ok {
-		return seal.CodeRefused.Errorf("%s (%s)", refusal.Error(), refusal.Reason)
+		return seal.CodeRefused.Errorf("%v", refusal)
 	}
 	if known, ok := errors.AsType[*orbit.Error](err); ok && finalCodes[known.Code] != 0 {
 		return known

@@ -55,7 +55,7 @@ func (h *hookedStore) Put(ctx context.Context, name string, content *io.SectionR
 
 // world is an Orbit node on SQLite, a store and a sealing node.
 type world struct {
-	*testing.T
+	testing.TB
 	dataDir, storeDir string
 	store             *hookedStore
 	config            Config
@@ -85,8 +85,8 @@ func newWorld(t *testing.T, edits ...func(*Config)) *world {
 	return newSerialWorld(t, edits...)
 }
 
-func newSerialWorld(t *testing.T, edits ...func(*Config)) *world {
-	w := &world{T: t, dataDir: t.TempDir(), storeDir: filepath.Join(t.TempDir(), "store")}
+func newSerialWorld(t testing.TB, edits ...func(*Config)) *world {
+	w := &world{TB: t, dataDir: t.TempDir(), storeDir: filepath.Join(t.TempDir(), "store")}
 	w.store = &hookedStore{Store: must(blob.Open(w.storeDir))}
 	w.config = Config{Token: adminToken, Store: w.store, Secret: testSecret, Logger: slog.New(slog.NewTextHandler(io.MultiWriter(&w.log, t.Output()), nil))}
 	for _, edit := range edits {

@@ -51,7 +51,7 @@ func TestPageInChromium(t *testing.T) {
 	node := faults.Serve(t, faults.Build(t, faults.Module+"/cmd/orbit-seal"), []string{"--data", dir},
 		[]string{"ORBIT_ADMIN_TOKEN=" + adminToken, "ORBIT_SEAL_SECRET=" + testSecret})
 	node.AwaitReady()
-	w := &world{T: t, url: node.URL, orbit: must(orbit.NewClient(node.URL, adminToken))}
+	w := &world{TB: t, url: node.URL, orbit: must(orbit.NewClient(node.URL, adminToken))}
 	w.admin, w.queue = w.client(adminToken), w.orbit.Queue(DefaultQueue)
 	b := webtest.Start(t, w.url)
 	upload := func(id, name string, data []byte) int {

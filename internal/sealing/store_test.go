@@ -149,7 +149,7 @@ func TestMarkers(t *testing.T) {
 		t.Error("the node wrote to a store that it refused")
 	}
 
-	stranger := &world{T: t, dataDir: t.TempDir(), config: w.config}
+	stranger := &world{TB: t, dataDir: t.TempDir(), config: w.config}
 	defer stranger.stop()
 	stranger.startOrbit()
 	node, _, err := stranger.tryNode(stranger.config)
@@ -165,7 +165,7 @@ func TestMarkers(t *testing.T) {
 
 func TestFirstNodesMustShareAStore(t *testing.T) {
 	t.Parallel()
-	w := &world{T: t, dataDir: t.TempDir()}
+	w := &world{TB: t, dataDir: t.TempDir()}
 	defer w.stop()
 	w.startOrbit()
 	var bothMarking, starts sync.WaitGroup
