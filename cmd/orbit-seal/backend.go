@@ -3,10 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 
@@ -45,7 +42,7 @@ func (b *backend) connect(ctx context.Context) (_ *sealing.Service, stop func(),
 	if b.config.Store, err = blob.Open(cmp.Or(b.store, filepath.Join(b.embedded.DataDir, "documents"))); err != nil {
 		return nil, nil, err
 	}
-	if b.config.OrbitTLS, err = trusting(b.caCert); err != nil {
+	if b.config.OrbitTLS, err = cli.Trusting(b.caCert); err != nil {
 		return nil, nil, err
 	}
 	b.embedded.AdminToken, stop = os.Getenv("ORBIT_ADMIN_TOKEN"), func() {}
@@ -76,20 +73,4 @@ func tokenOr(given, dataDir string) (string, error) {
 		return token, nil
 	}
 	return "", errors.New("no token: give --token or ORBIT_TOKEN, or the --data that holds the admin token")
-}
-
-// trusting returns the TLS settings for --ca-cert, which are nil if it is not given.
-func trusting(file string) (*tls.Config, error) {
-	if file == "" {
-		return nil, nil
-	}
-	authorities, err := os.ReadFile(file)
-	if err != nil {
-		return nil, fmt.Errorf("--ca-cert: %w", err)
-	}
-	config := &tls.Config{RootCAs: x509.NewCertPool(), MinVersion: tls.VersionTLS12}
-	if !config.RootCAs.AppendCertsFromPEM(authorities) {
-		return nil, fmt.Errorf("--ca-cert: %s holds no PEM certificate", file)
-	}
-	return config, nil
 }

@@ -11,8 +11,6 @@ import (
 	"github.com/orbit-tasks/orbit/internal/sealing"
 )
 
-func init() { commands = append(commands, checkCommand) }
-
 func checkCommand() *cobra.Command {
 	var b backend
 	var options sealing.CheckOptions

@@ -20,8 +20,6 @@ import (
 
 const demoSeals = 12
 
-func init() { commands = append(commands, demoCommand) }
-
 func demoCommand() *cobra.Command {
 	var out string
 	command := &cobra.Command{

@@ -16,8 +16,6 @@ import (
 	"github.com/orbit-tasks/orbit/seal"
 )
 
-func init() { commands = append(commands, documentsCommand) }
-
 func documentsCommand() *cobra.Command {
 	return commandGroup("documents", "Upload, seal and download documents through the service", listDocumentsCommand,
 		uploadCommand(), sealDocumentCommand(), timestampDocumentCommand(), showDocumentCommand(), downloadCommand(), linkCommand(), evidenceCommand(), deleteDocumentCommand())

@@ -19,8 +19,6 @@ import (
 	"github.com/orbit-tasks/orbit/seal"
 )
 
-func init() { commands = append(commands, exportCommand) }
-
 func exportCommand() *cobra.Command {
 	var out transfer
 	command := &cobra.Command{

@@ -2,9 +2,7 @@ package main
 
 import (
 	"context"
-	"encoding/pem"
 	"errors"
-	"fmt"
 	"os"
 	"strconv"
 	"strings"
@@ -16,8 +14,6 @@ import (
 	"github.com/orbit-tasks/orbit/pades"
 	"github.com/orbit-tasks/orbit/seal"
 )
-
-func init() { commands = append(commands, identitiesCommand) }
 
 func identitiesCommand() *cobra.Command {
 	show := connected(&cobra.Command{Use: "show NAME", Short: "Show an identity", Args: cobra.ExactArgs(1)},
@@ -116,16 +112,7 @@ func identityUpdate(files *signerFlags) (update seal.IdentityUpdate, err error) 
 			return update, err
 		}
 	}
-	data, err := readFlagFile("cert", files.cert)
-	if err != nil || files.cert == "" {
-		return update, err
-	}
-	chain, err := pades.ParseCertificates(data)
-	if err != nil {
-		return update, fmt.Errorf("--cert: %w", err)
-	}
-	for _, certificate := range chain {
-		update.Certificate += string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Raw}))
-	}
-	return update, nil
+	chain, err := readCertificates("cert", files.cert)
+	update.Certificate = string(pades.MarshalCertificates(chain))
+	return update, err
 }

@@ -23,8 +23,6 @@ import (
 	"github.com/orbit-tasks/orbit/seal"
 )
 
-func init() { commands = append(commands, importCommand) }
-
 type importer struct {
 	transfer
 	client *seal.Client
@@ -130,19 +128,12 @@ func (in *importer) file(ctx context.Context, name, within string) (outcome, err
 }
 
 func uploadFile(ctx context.Context, document *seal.Document, name, path string) (*seal.Info, error) {
-	file, err := os.Open(path)
+	file, size, err := openPDF(path)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a plain file", path)
-	}
-	return document.Upload(ctx, name, file, info.Size())
+	return document.Upload(ctx, name, file, size)
 }
 
 // hasDigest reports whether a file is a document's newest revision.

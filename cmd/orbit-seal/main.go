@@ -1,3 +1,6 @@
+// Self-signed certificates from PDF tools often have a negative serial number, which Go refuses by default.
+//go:debug x509negativeserial=1
+
 // Command orbit-seal signs and verifies PDF files, and runs the service that seals documents.
 package main
 
@@ -9,15 +12,19 @@ import (
 	"github.com/orbit-tasks/orbit/internal/cli"
 )
 
-// commands is filled by the file of each command.
-var commands []func() *cobra.Command
-
 func main() { os.Exit(cli.Main(rootCommand())) }
 
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{Use: "orbit-seal", Short: "Seal PDF documents, one seal at a time for each document"}
-	for _, command := range commands {
-		root.AddCommand(command())
+	group := func(id, title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: id, Title: title})
+		for _, command := range commands {
+			command.GroupID = id
+		}
+		root.AddCommand(commands...)
 	}
+	group("files", "On files, with no server:", signCommand(), verifyCommand(), timestampCommand())
+	group("run", "To run the service:", serveCommand(), checkCommand(), demoCommand())
+	group("call", "Through the service:", documentsCommand(), identitiesCommand(), importCommand(), exportCommand())
 	return root
 }

@@ -43,7 +43,7 @@ func connected(command *cobra.Command, run func(ctx context.Context, r *remote, 
 		if err != nil {
 			return err
 		}
-		secure, err := trusting(to.CACert)
+		secure, err := cli.Trusting(to.CACert)
 		if err != nil {
 			return err
 		}

@@ -10,22 +10,19 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/orbit-tasks/orbit/internal/cli"
 	"github.com/orbit-tasks/orbit/internal/rest"
 	"github.com/orbit-tasks/orbit/internal/sealing"
-	"github.com/orbit-tasks/orbit/pades"
 	"github.com/orbit-tasks/orbit/server"
 )
 
 const defaultListen = "127.0.0.1:7430"
 
-func init() { commands = append(commands, serveCommand) }
-
 func serveCommand() *cobra.Command {
 	var b backend
-	var validation validationFlags
+	var authorities authorityFlags
+	var trust []string
 	var listen rest.ListenConfig
 	var logging cli.Logging
 	command := &cobra.Command{
@@ -37,10 +34,13 @@ ORBIT_ADMIN_TOKEN if that is set, and otherwise a random one, saved in --data.
 
 All nodes need the same --store and the same ORBIT_SEAL_SECRET, which encrypts stored keys and
 PDF passwords. The identity "demo" needs no secret, and exists until a real one is added.`,
-		RunE: func(command *cobra.Command, _ []string) error {
+		RunE: func(command *cobra.Command, _ []string) (err error) {
 			logging.Start()
 			listen.Logger = slog.Default()
-			if err := validation.read(&b.config); err != nil {
+			if b.config.Authorities, err = authorities.read(); err != nil {
+				return err
+			}
+			if b.config.Roots, err = readTrustedRoots(trust); err != nil {
 				return err
 			}
 			return serve(command.Context(), &b, listen)
@@ -57,43 +57,14 @@ PDF passwords. The identity "demo" needs no secret, and exists until a real one 
 	flags.IntVar(&b.config.Concurrency, "concurrency", sealing.DefaultConcurrency, "how many documents of an app are changed at once")
 	flags.DurationVar(&b.config.SweepEvery, "sweep-every", 24*time.Hour, "how often unused objects are cleaned up; 0 for never")
 	flags.StringVar(&b.config.PKCS11Module, "pkcs11-module", "", "the library for identities whose keys are in hardware")
-	cli.Settings(flags, "ORBIT_", "tls-cert", "tls-key", "allow-plain-http", "pkcs11-module")
+	flags.StringVar((*string)(&b.config.Level), "level", "", "for requests that name none: B-B, B-T, B-LT or B-LTA (default B-T with --timestamp-url, else B-B)")
+	flags.StringArrayVar(&trust, "trust", nil, "a file of certificates that the evidence call trusts; may be repeated")
+	cli.Settings(flags, "ORBIT_", "tls-cert", "tls-key", "allow-plain-http", "pkcs11-module", "level", "trust")
 	cli.Settings(flags, "ORBIT_SEAL_", "listen", "public-url", "orbit-listen", "concurrency", "sweep-every")
-	validation.add(flags)
+	authorities.addTimestampServer(flags)
+	authorities.add(flags)
 	logging.Flags(flags, "ORBIT_")
 	return command
-}
-
-// validationFlags is the node's settings for timestamps, revocation and trust.
-type validationFlags struct {
-	offline offlineFlags
-	level   string
-	trust   []string
-}
-
-func (v *validationFlags) add(flags *pflag.FlagSet) {
-	flags.StringVar(&v.level, "level", "", "for requests that name none: B-B, B-T, B-LT or B-LTA (default B-T with --timestamp-url, else B-B)")
-	flags.StringArrayVar(&v.trust, "trust", nil, "a file of certificates that the evidence call trusts; may be repeated")
-	cli.Settings(flags, "ORBIT_", "level", "trust")
-	v.offline.addTimestampServer(flags)
-	ofFiles := pflag.NewFlagSet("", pflag.ContinueOnError)
-	v.offline.add(ofFiles)
-	ofFiles.VisitAll(func(flag *pflag.Flag) {
-		if flag.Name != "password-file" {
-			flags.AddFlag(flag)
-		}
-	})
-}
-
-func (v *validationFlags) read(config *sealing.Config) (err error) {
-	if _, config.Authorities, err = v.offline.read(); err != nil {
-		return err
-	}
-	if config.Level = pades.Level(v.level); config.Level == "" && config.Authorities.TimestampURL != "" {
-		config.Level = pades.LevelT
-	}
-	config.Roots, err = readTrustedRoots(v.trust)
-	return err
 }
 
 func serve(ctx context.Context, b *backend, listen rest.ListenConfig) error {

@@ -11,8 +11,6 @@ import (
 	"github.com/orbit-tasks/orbit/pades"
 )
 
-func init() { commands = append(commands, signCommand) }
-
 func signCommand() *cobra.Command {
 	var (
 		signer    signerFlags
@@ -35,9 +33,6 @@ has been verified. Lengths are millimetres from the top left of the page as disp
 			}
 			if options.Placements, err = placement.placements(command.Flags(), signer.isDemo() || signer.image != ""); err != nil {
 				return err
-			}
-			if options.Level == "" && options.Authorities.TimestampURL != "" {
-				options.Level = pades.LevelT
 			}
 			if err := options.Check(); err != nil {
 				return err

@@ -6,11 +6,13 @@ import (
 	"encoding/json"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/orbit-tasks/orbit/internal/testdb"
 	"github.com/orbit-tasks/orbit/internal/testpki"
 	"github.com/orbit-tasks/orbit/pades"
 	"github.com/orbit-tasks/orbit/pades/sample"
@@ -107,6 +109,19 @@ func TestSignWithAKeyAndRenew(t *testing.T) {
 	}
 	pki.Down(pki.TimestampURL)
 	d.fails("timestamp server is unavailable", "sign in.pdf late.pdf --timestamp-url", pki.TimestampURL)
+}
+
+func TestACertificateWithANegativeSerialNumber(t *testing.T) {
+	if _, err := exec.LookPath("openssl"); err != nil {
+		testdb.Skip(t, "openssl is not installed")
+	}
+	d := newDesk(t)
+	selfSign := "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem -subj /CN=Acme -set_serial -5"
+	if output, err := exec.CommandContext(t.Context(), "openssl", strings.Fields(selfSign)...).CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	d.succeeds("Acme", "sign in.pdf out.pdf --key key.pem --cert cert.pem")
+	d.succeeds("Acme", "verify out.pdf --require-trust --trust cert.pem")
 }
 
 func TestSignRefusesWithAReasonAndNoOutput(t *testing.T) {

@@ -12,8 +12,6 @@ import (
 	"github.com/orbit-tasks/orbit/pades"
 )
 
-func init() { commands = append(commands, timestampCommand) }
-
 func timestampCommand() *cobra.Command {
 	var offline offlineFlags
 	command := &cobra.Command{

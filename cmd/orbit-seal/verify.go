@@ -3,11 +3,9 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,8 +13,6 @@ import (
 	"github.com/orbit-tasks/orbit/internal/cli"
 	"github.com/orbit-tasks/orbit/pades"
 )
-
-func init() { commands = append(commands, verifyCommand) }
 
 func verifyCommand() *cobra.Command {
 	var (
@@ -62,40 +58,13 @@ after it. The exit status is 1 if the file has no signature, or one that is brok
 	return command
 }
 
-func readTrustedRoots(paths []string) (roots *x509.CertPool, err error) {
-	if len(paths) > 0 {
-		roots = x509.NewCertPool()
-	}
-	for _, path := range paths {
-		data, err := readFlagFile("trust", path)
-		if err != nil {
-			return nil, err
-		}
-		certificates, err := pades.ParseCertificates(data)
-		if err != nil {
-			return nil, fmt.Errorf("--trust %s: %w", cli.Printable(path), err)
-		}
-		for _, certificate := range certificates {
-			roots.AddCert(certificate)
-		}
-	}
-	return roots, nil
-}
-
 func verifyFile(ctx context.Context, path string, options pades.VerifyOptions) (*pades.Report, error) {
-	file, err := os.Open(path)
+	file, size, err := openPDF(path)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a file; give the path of a PDF", cli.Printable(path))
-	}
-	report, err := pades.Verify(ctx, file, info.Size(), options)
+	report, err := pades.Verify(ctx, file, size, options)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", cli.Printable(path), err)
 	}

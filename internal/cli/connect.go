@@ -44,17 +44,29 @@ func (c *Connection) Credentials() (token string, options []orbit.ClientOption, 
 		options = append(options, orbit.ForApp(c.App))
 	}
 	if c.CACert != "" {
-		authorities, err := os.ReadFile(c.CACert)
+		config, err := Trusting(c.CACert)
 		if err != nil {
-			return "", nil, fmt.Errorf("--ca-cert: %w", err)
-		}
-		config := &tls.Config{RootCAs: x509.NewCertPool(), MinVersion: tls.VersionTLS12}
-		if !config.RootCAs.AppendCertsFromPEM(authorities) {
-			return "", nil, fmt.Errorf("--ca-cert: %s holds no PEM certificate", c.CACert)
+			return "", nil, err
 		}
 		options = append(options, orbit.TLSConfig(config))
 	}
 	return token, options, nil
+}
+
+// Trusting returns the TLS settings for the file of --ca-cert, which are nil if there is none.
+func Trusting(file string) (*tls.Config, error) {
+	if file == "" {
+		return nil, nil
+	}
+	authorities, err := os.ReadFile(file)
+	if err != nil {
+		return nil, fmt.Errorf("--ca-cert: %w", err)
+	}
+	config := &tls.Config{RootCAs: x509.NewCertPool(), MinVersion: tls.VersionTLS12}
+	if !config.RootCAs.AppendCertsFromPEM(authorities) {
+		return nil, fmt.Errorf("--ca-cert: %s holds no PEM certificate", file)
+	}
+	return config, nil
 }
 
 // Connect returns a client whose token a node has accepted.

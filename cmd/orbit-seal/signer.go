@@ -2,8 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
-	"os"
 
 	"github.com/spf13/pflag"
 
@@ -74,16 +72,4 @@ func (s *signerFlags) open(documentPassword string) (*pades.Identity, error) {
 		identity, err = pades.ParseIdentity(key, certificates, documentPassword)
 	}
 	return identity, err
-}
-
-// readFlagFile reads the file that a flag names, if it names one.
-func readFlagFile(flag, path string) ([]byte, error) {
-	if path == "" {
-		return nil, nil
-	}
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, fmt.Errorf("--%s: %w", flag, err)
-	}
-	return data, nil
 }
