@@ -101,6 +101,8 @@ func TestBadRequestsStoreNothing(t *testing.T) {
 		w.want(w.http(adminToken, "PUT", "/v1/documents/"+id, string(contract)), 400, "id")
 	}
 	w.want(w.http(adminToken, "PUT", "/v1/documents/short", string(contract[:len(contract)/2])), 422, "truncated")
+	inForm := "--x\r\nContent-Disposition: form-data; name=file\r\n\r\n" + string(contract) + "\r\n--x--\r\n"
+	w.want(w.http(adminToken, "PUT", "/v1/documents/form", inForm, "Content-Type", "multipart/form-data; boundary=x"), 400, "not in a form")
 	w.refused(errOf(w.admin.Document("huge").Upload(t.Context(), "", zeros{}, seal.MaxDocumentBytes+1)), orbit.ErrTooLarge, "500 MiB")
 	if tasks := w.tasks(orbit.TaskFilter{}); len(tasks) != 2 {
 		t.Errorf("besides the store's claim and one upload there are %d tasks", len(tasks)-2)

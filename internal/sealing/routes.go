@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"reflect"
+	"strings"
 	"time"
 
 	"github.com/orbit-tasks/orbit"
@@ -118,6 +119,10 @@ func serveUpload(c *call) error {
 	}
 	if c.ContentLength > seal.MaxDocumentBytes {
 		return errTooLarge
+	}
+	// The form's own lines would pass for junk around the PDF, and be stored with it for good.
+	if strings.HasPrefix(strings.ToLower(c.Header.Get("Content-Type")), "multipart/") {
+		return orbit.CodeInvalid.Errorf("send the PDF itself as the body, not in a form; with curl, use --data-binary @FILE")
 	}
 	id := c.PathValue("id")
 	first, err := c.Who.upload(c.Context(), id, query.Name, c.Body)
