@@ -75,7 +75,7 @@ func compare(asJSON bool) error {
 		return err
 	}
 	if !asJSON {
-		fmt.Fprintln(table, "median of\tOrbit\tpdfsign\tratio\ttarget\tOrbit's peak\tpdfsign's peak")
+		fmt.Fprintln(table, "median of\tOrbit\tpdfsign\tratio\ttarget\tOrbit's peak\tpdfsign's peak\tOrbit's CPU\tpdfsign's CPU")
 	}
 	for _, w := range workloads {
 		results, err := measure(dir, w, "orbit", peerName)
@@ -84,7 +84,8 @@ func compare(asJSON bool) error {
 		}
 		own, peer := results[0], results[1]
 		c := comparison{w.name + " (ms)", own.Milliseconds, peer.Milliseconds, peerName, peer.Milliseconds / own.Milliseconds, targetSpeedup}
-		row := fmt.Sprintf("%s\t%.1f ms\t%.1f ms\t%.1fx\t%gx\t%.0f MB\t%.0f MB", w.name, c.Orbit, c.Peer, c.Ratio, c.Target, own.PeakMB, peer.PeakMB)
+		row := fmt.Sprintf("%s\t%.1f ms\t%.1f ms\t%.1fx\t%gx\t%.0f MB\t%.0f MB\t%.1f ms\t%.1f ms",
+			w.name, c.Orbit, c.Peer, c.Ratio, c.Target, own.PeakMB, peer.PeakMB, own.CPUMilliseconds, peer.CPUMilliseconds)
 		if err := report(c, row); err != nil {
 			return err
 		}
@@ -95,7 +96,7 @@ func compare(asJSON bool) error {
 	}
 	own := results[0]
 	c := comparison{largest.name + " (peak MB)", own.PeakMB, memoryLimitMB, "limit", memoryLimitMB / own.PeakMB, 1}
-	if err := report(c, fmt.Sprintf("%s\t%.1f ms\t-\t-\tunder %d MB\t%.0f MB\t-", largest.name, own.Milliseconds, memoryLimitMB, own.PeakMB)); err != nil {
+	if err := report(c, fmt.Sprintf("%s\t%.1f ms\t-\t-\tunder %d MB\t%.0f MB\t-\t%.1f ms\t-", largest.name, own.Milliseconds, memoryLimitMB, own.PeakMB, own.CPUMilliseconds)); err != nil {
 		return err
 	}
 	return table.Flush()

@@ -22,7 +22,8 @@ type job struct {
 	Page, Runs  int
 }
 
-type result struct{ Milliseconds, PeakMB float64 }
+// result has the median time of a seal, and its mean CPU time, which a busy machine disturbs less.
+type result struct{ Milliseconds, CPUMilliseconds, PeakMB float64 }
 
 func measure(dir string, w workload, signers ...string) ([]result, error) {
 	in, err := os.Create(filepath.Join(dir, "in.pdf"))
@@ -48,6 +49,7 @@ func measure(dir string, w workload, signers ...string) ([]result, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s, %s: %w", w.name, signer, err)
 		}
+		results[i].CPUMilliseconds = (command.ProcessState.UserTime() + command.ProcessState.SystemTime()).Seconds() * 1000 / float64(w.runs)
 	}
 	return results, nil
 }
@@ -89,7 +91,7 @@ func work(encoded string) error {
 	if err != nil {
 		return err
 	}
-	return json.NewEncoder(os.Stdout).Encode(result{times[len(times)/2].Seconds() * 1000, peak})
+	return json.NewEncoder(os.Stdout).Encode(result{Milliseconds: times[len(times)/2].Seconds() * 1000, PeakMB: peak})
 }
 
 // peakMB is the most memory that this process has had resident. It needs Linux.
