@@ -1,9 +1,11 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"reflect"
 	"slices"
@@ -40,7 +42,6 @@ type socket[G, R any] struct {
 type reply struct {
 	done    chan struct{}
 	answers []orbit.Answer
-	share   rest.Share
 }
 
 type streamQuery struct {
@@ -111,52 +112,57 @@ func (s *socket[G, R]) wake() {
 
 func (s *socket[G, R]) read(ctx context.Context) error {
 	for {
-		data, err := s.conn.Receive()
+		share := &rest.Share{Budget: s.budget}
+		up, err := s.receive(ctx, share)
 		if err != nil {
-			return fmt.Errorf("reading: %w", err)
-		}
-		received, size := time.Now(), data.Len()
-		if err := rest.CheckParts(data.Bytes()); err != nil {
+			share.Release()
 			return err
 		}
-		var up wire.Up[R]
-		err = jsonx.DecodeStrict(data.Bytes(), &up)
-		if data.Free(); err != nil {
-			return orbit.CodeInvalid.Errorf("%v", err)
-		}
-		if err := queue.CheckRange("credit", &up.Credit, 0, wire.MaxCredit, 32); err != nil {
-			return err
-		}
-		if err := queue.CheckCount("reports", len(up.Reports)); err != nil {
-			return err
-		}
-		s.mu.Lock()
-		if up.Clock != 0 {
-			s.clockZero = received.Add(-time.Duration(up.Clock) * time.Microsecond)
-		}
-		if s.stopping = s.stopping || up.Stop; s.stopping {
-			up.Credit = 0
-			s.wake()
-		}
-		s.mu.Unlock()
 		if len(up.Reports) == 0 {
+			share.Release()
 			s.Add(up.Credit)
-		} else if err := s.apply(ctx, &up, size); err != nil {
+		} else if err := s.apply(ctx, up, share); err != nil {
 			return err
 		}
 	}
 }
 
-func (s *socket[G, R]) apply(ctx context.Context, up *wire.Up[R], bytes int) error {
-	pending := &reply{done: make(chan struct{}), share: rest.Share{Budget: s.budget}}
-	// Without room the link ends, and the client sends its reports again.
-	if err := pending.share.Take(ctx, int64(bytes)); err != nil {
-		return err
+// receive reads and checks one message. Without room for it the link ends, and the client sends its reports again.
+func (s *socket[G, R]) receive(ctx context.Context, share *rest.Share) (*wire.Up[R], error) {
+	data, err := s.conn.ReceiveThrough(func(message io.Reader) io.Reader { return share.Meter(ctx, message) })
+	if err != nil {
+		return nil, fmt.Errorf("reading: %w", err)
 	}
+	defer data.Free()
+	received, up := time.Now(), &wire.Up[R]{}
+	if err := rest.CheckParts(data.Bytes()); err != nil {
+		return nil, err
+	}
+	if err := jsonx.DecodeStrict(data.Bytes(), up); err != nil {
+		return nil, orbit.CodeInvalid.Errorf("%v", err)
+	}
+	if err := cmp.Or(queue.CheckRange("credit", &up.Credit, 0, wire.MaxCredit, 32), queue.CheckCount("reports", len(up.Reports))); err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if up.Clock != 0 {
+		s.clockZero = received.Add(-time.Duration(up.Clock) * time.Microsecond)
+	}
+	if s.stopping = s.stopping || up.Stop; s.stopping {
+		up.Credit = 0
+		s.wake()
+	}
+	return up, nil
+}
+
+// apply hands reports to the engine, and releases their share once they are answered.
+func (s *socket[G, R]) apply(ctx context.Context, up *wire.Up[R], share *rest.Share) error {
+	pending := &reply{done: make(chan struct{})}
 	select {
 	case s.unanswered <- pending:
 	case <-ctx.Done():
-		pending.share.Release()
+		share.Release()
 		return ctx.Err()
 	}
 	count := len(up.Reports)
@@ -167,7 +173,7 @@ func (s *socket[G, R]) apply(ctx context.Context, up *wire.Up[R], bytes int) err
 		} else {
 			pending.answers = answers()
 		}
-		pending.share.Release()
+		share.Release()
 		close(pending.done)
 		s.wake()
 	})

@@ -21,7 +21,7 @@ func readBudgeted[T any](r *http.Request, share *Share, into *T) (err error) {
 	body := r.Body
 	if r.ContentLength < 0 {
 		r = r.WithContext(r.Context())
-		r.Body = &meteredBody{ReadCloser: body, share: share}
+		r.Body = io.NopCloser(share.Meter(r.Context(), body))
 	} else if r.ContentLength <= orbit.MaxRequestBytes {
 		err = share.Take(r.Context(), r.ContentLength)
 	}

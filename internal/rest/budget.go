@@ -30,18 +30,6 @@ type Budget struct {
 	Used, Refused atomic.Int64
 }
 
-func (b *Budget) take(bytes int64) bool {
-	for {
-		used := b.Used.Load()
-		if used >= cmp.Or(b.Limit, DefaultBudget) {
-			return false
-		}
-		if b.Used.CompareAndSwap(used, used+bytes) {
-			return true
-		}
-	}
-}
-
 func (b *Budget) refuse() error {
 	b.Refused.Add(1)
 	return errNoRoom
@@ -53,15 +41,25 @@ type Share struct {
 	held   int64
 }
 
+// take adds bytes unless others have used the budget up. Its own do not count, or a body above the limit could never arrive.
+func (s *Share) take(bytes int64) bool {
+	for {
+		used := s.Budget.Used.Load()
+		if used-s.held >= cmp.Or(s.Budget.Limit, DefaultBudget) {
+			return false
+		}
+		if s.Budget.Used.CompareAndSwap(used, used+bytes) {
+			s.held += bytes
+			return true
+		}
+	}
+}
+
 // Try takes bytes that are in memory already, or says at once why they must be dropped.
 func (s *Share) Try(bytes int) error {
-	if bytes <= smallBytes {
-		return nil
-	}
-	if !s.Budget.take(int64(bytes)) {
+	if bytes > smallBytes && !s.take(int64(bytes)) {
 		return s.Budget.refuse()
 	}
-	s.held += int64(bytes)
 	return nil
 }
 
@@ -83,13 +81,12 @@ func (s *Share) Take(ctx context.Context, bytes int64) error {
 
 func (s *Share) wait(ctx context.Context, bytes int64) error {
 	const pause = 10 * time.Millisecond
-	for waited := time.Duration(0); !s.Budget.take(bytes); waited += pause {
+	for waited := time.Duration(0); !s.take(bytes); waited += pause {
 		if waited >= roomPatience || ctx.Err() != nil {
 			return s.Budget.refuse()
 		}
 		time.Sleep(pause)
 	}
-	s.held += bytes
 	return nil
 }
 
@@ -101,17 +98,22 @@ func (s *Share) Release() {
 	}
 }
 
-// meteredBody takes from a share as a body of unknown length arrives.
-type meteredBody struct {
-	io.ReadCloser
-	share     *Share
-	uncounted int
+// Meter returns a reader that takes from the share as a body or message of unknown length arrives.
+func (s *Share) Meter(ctx context.Context, r io.Reader) io.Reader {
+	return &metered{from: r, ctx: ctx, share: s}
 }
 
-func (m *meteredBody) Read(p []byte) (int, error) {
-	count, err := m.ReadCloser.Read(p)
-	if m.uncounted += count; m.uncounted > smallBytes {
-		err, m.uncounted = cmp.Or(m.share.Try(m.uncounted), err), 0
+type metered struct {
+	from      io.Reader
+	ctx       context.Context
+	share     *Share
+	uncounted int64
+}
+
+func (m *metered) Read(p []byte) (int, error) {
+	count, err := m.from.Read(p)
+	if m.uncounted += int64(count); m.uncounted > smallBytes {
+		err, m.uncounted = cmp.Or(m.share.wait(m.ctx, m.uncounted), err), 0
 	}
 	return count, err
 }

@@ -33,6 +33,11 @@ func NewConn(socket *websocket.Conn, limit int64) *Conn {
 
 // Receive returns the next message, to be freed once it is decoded.
 func (c *Conn) Receive() (*jsonx.Buffer, error) {
+	return c.ReceiveThrough(func(message io.Reader) io.Reader { return message })
+}
+
+// ReceiveThrough is Receive with a reader in between, which may hold the message up or refuse it as it arrives.
+func (c *Conn) ReceiveThrough(filter func(io.Reader) io.Reader) (*jsonx.Buffer, error) {
 	c.silence.Reset(DeadAfter)
 	defer c.silence.Stop()
 	_, reader, err := c.Reader(context.Background())
@@ -40,7 +45,7 @@ func (c *Conn) Receive() (*jsonx.Buffer, error) {
 		return nil, err
 	}
 	message := jsonx.NewBuffer()
-	_, err = message.ReadFrom(arriving{reader, c.silence})
+	_, err = message.ReadFrom(filter(arriving{reader, c.silence}))
 	return message, err
 }
 
