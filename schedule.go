@@ -58,7 +58,7 @@ type ScheduleUpdate struct {
 	Missed    *Missed      `json:"missed,omitzero" enum:"skip,once,all" doc:"once by default."`
 	MaxMissed *int         `json:"max_missed,omitzero" doc:"With missed: all, how many of the latest run; 100 by default, at most 1000."`
 	Paused    *bool        `json:"paused,omitzero"`
-	Owner     *string      `json:"owner,omitzero" doc:"Only the admin token can change it."`
+	Owner     *string      `json:"owner,omitzero" doc:"Only the admin token can name a credential other than the caller."`
 }
 
 // ScheduleInfo is a schedule's settings and where it stands.

@@ -49,7 +49,7 @@ type SubscriptionUpdate struct {
 	MaxAttempts *int      `json:"max_attempts,omitzero" doc:"After these, a delivery is dead; 20 by default."`
 	Paused      *bool     `json:"paused,omitzero"`
 	Webhook     *Webhook  `json:"webhook,omitzero"`
-	Owner       *string   `json:"owner,omitzero" doc:"Only the admin token can change it."`
+	Owner       *string   `json:"owner,omitzero" doc:"Only the admin token can name a credential other than the caller."`
 }
 
 // SubscriptionInfo is a subscription's settings and backlog.

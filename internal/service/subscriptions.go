@@ -53,10 +53,12 @@ func (s *Service) Subscription(ctx context.Context, who *auth.Caller, queueName,
 
 // checkOwner says why the caller cannot bind something in a queue to a credential, which needs a scope there.
 func (s *Service) checkOwner(ctx context.Context, who *auth.Caller, owner *string, scope orbit.Scope, queueName string) error {
-	if owner == nil || *owner == who.Name {
+	switch {
+	case owner == nil:
 		return nil
-	}
-	if !who.Admin {
+	case *owner == who.Name:
+		return who.May(scope, queueName)
+	case !who.Admin:
 		return orbit.CodeForbidden.Errorf("only the admin token can name another credential as owner")
 	}
 	stored, err := s.Store.Credentials(ctx, who.App)
