@@ -7,6 +7,7 @@ import (
 	_ "image/jpeg" // Seal images.
 	_ "image/png"
 	"slices"
+	"sync"
 
 	"golang.org/x/image/draw"
 
@@ -85,22 +86,21 @@ func encodeImage(picture *image.NRGBA) *Image {
 	const faintest = 48 * 255 // Paler than this is paper, or noise in a scan.
 	width, height := picture.Rect.Dx(), picture.Rect.Dy()
 	img := &Image{inkedColumns: make([]bool, width), inkedRows: make([]bool, height)}
-	colours, alphas, opaque := make([]byte, 3*width*height), make([]byte, width*height), true
+	colours, alphas := make([]byte, 3*width*height), make([]byte, width*height)
 	// Viewers blend colour from transparent pixels when they scale, so those repeat the last ink.
-	last := [3]byte{255, 255, 255}
+	var red, green, blue byte = 255, 255, 255
 	for y := range height {
 		row := picture.Pix[y*picture.Stride:]
 		for x := range width {
-			pixel, i := row[4*x:4*x+4], y*width+x
+			pixel, i := (*[4]byte)(row[4*x:]), y*width+x
 			alpha := pixel[3]
 			if alpha > 0 {
-				last = [3]byte(pixel)
+				red, green, blue, alphas[i] = pixel[0], pixel[1], pixel[2], alpha
+				if int(255-min(red, green, blue))*int(alpha) > faintest {
+					img.inkedColumns[x], img.inkedRows[y] = true, true
+				}
 			}
-			colours[3*i], colours[3*i+1], colours[3*i+2], alphas[i] = last[0], last[1], last[2], alpha
-			opaque = opaque && alpha == 255
-			if int(255-min(last[0], last[1], last[2]))*int(alpha) > faintest {
-				img.inkedColumns[x], img.inkedRows[y] = true, true
-			}
+			*(*[3]byte)(colours[3*i:]) = [3]byte{red, green, blue}
 		}
 	}
 	stream := func(space pdf.Name, data []byte) *pdf.Stream {
@@ -109,8 +109,11 @@ func encodeImage(picture *image.NRGBA) *Image {
 			"Width": pdf.Int(width), "Height": pdf.Int(height), "BitsPerComponent": pdf.Int(8),
 		}, data)
 	}
-	if img.pixels = stream("DeviceRGB", colours); !opaque {
-		img.mask = stream("DeviceGray", alphas)
+	var masking sync.WaitGroup
+	if !picture.Opaque() {
+		masking.Go(func() { img.mask = stream("DeviceGray", alphas) })
 	}
+	img.pixels = stream("DeviceRGB", colours)
+	masking.Wait()
 	return img
 }

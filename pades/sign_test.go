@@ -29,6 +29,28 @@ func TestSealIsUprightWhereTheUserPointed(t *testing.T) {
 	}
 }
 
+func TestEachPageIsFoundInAnUnevenTree(t *testing.T) {
+	t.Parallel()
+	// The root has as many kids as pages, though object 20 holds two pages and object 21 none.
+	for kids, pages := range map[string][]int{
+		"3 0 R 6 0 R 7 0 R 8 0 R 9 0 R":   {3, 6, 7, 8, 9},
+		"20 0 R 21 0 R 3 0 R 6 0 R 7 0 R": {8, 9, 3, 6, 7},
+		"3 0 R 6 0 R 20 0 R 7 0 R 21 0 R": {3, 6, 8, 9, 7},
+		"21 0 R 3 0 R 6 0 R 7 0 R 20 0 R": {3, 6, 7, 8, 9},
+	} {
+		all := onePage("", "", objects{
+			2:  "<< /Type /Pages /Count 5 /Kids [" + kids + "] /MediaBox [0 0 595 842] >>",
+			20: "<< /Type /Pages /Count 2 /Kids [8 0 R 9 0 R] >>", 21: "<< /Type /Pages /Count 0 /Kids [] >>",
+		})
+		all[6], all[7], all[8], all[9] = all[3], all[3], all[3], all[3]
+		for i, object := range pages {
+			if doc := seal(t, build(all), flagged(), placed(at(i+1, 50, 50, 20))); !strings.Contains(latest(doc, object), "/Annots") {
+				t.Errorf("with the kids %s, the seal for page %d is not on object %d", kids, i+1, object)
+			}
+		}
+	}
+}
+
 func TestSizesArePhysical(t *testing.T) {
 	doc := build(onePage("", "/MediaBox [0 0 144 72] /Rotate 90 /UserUnit 2", nil))
 	if got := inspect(t, doc, "").Pages[0]; got != (pades.PageSize{Width: 50.8, Height: 101.6}) {

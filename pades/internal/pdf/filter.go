@@ -6,17 +6,26 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/zlib"
 	"golang.org/x/image/tiff/lzw"
 )
 
+// deflaters are kept because each holds large tables.
+var deflaters = sync.Pool{New: func() any {
+	writer, _ := zlib.NewWriterLevel(nil, 3) // The level is valid.
+	return writer
+}}
+
 // Deflate makes a compressed stream.
 func Deflate(dict Dict, data []byte) *Stream {
 	var out bytes.Buffer
-	writer, _ := zlib.NewWriterLevel(&out, 3) // The level is valid, and a buffer takes any write.
-	_, _ = writer.Write(data)
+	writer := deflaters.Get().(*zlib.Writer)
+	defer deflaters.Put(writer)
+	writer.Reset(&out)
+	_, _ = writer.Write(data) // A buffer takes any write.
 	_ = writer.Close()
 	dict = dict.Clone()
 	dict["Filter"] = Name("FlateDecode")

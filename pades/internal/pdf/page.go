@@ -3,6 +3,7 @@ package pdf
 import (
 	"fmt"
 	"iter"
+	"slices"
 )
 
 // Rect is a rectangle in a page's own coordinates, in which y grows upward.
@@ -85,7 +86,7 @@ func (w *pageWalk) visit(node Object, from inheritance, depth int) bool {
 			*value = dict[key]
 		}
 	}
-	if dict["Kids"] == nil && d.Name(dict["Type"]) != "Pages" {
+	if d.isPage(dict) {
 		w.passed++
 		return w.passed < w.first || w.yield(d.page(ref, dict, w.passed, from))
 	}
@@ -95,16 +96,33 @@ func (w *pageWalk) visit(node Object, from inheritance, depth int) bool {
 		return false
 	}
 	w.seen[ref], w.seen[kids] = true, true
-	if count := int(d.Int(dict["Count"])); depth > 0 && count > 0 && w.passed+count < w.first {
+	count := int(d.Int(dict["Count"]))
+	if depth > 0 && count > 0 && w.passed+count < w.first {
 		w.passed += count
 		return true
 	}
-	for _, kid := range d.Array(dict["Kids"]) {
+	for _, kid := range w.skipAhead(d.Array(dict["Kids"]), count) {
 		if !w.visit(kid, from, depth+1) {
 			return false
 		}
 	}
 	return true
+}
+
+// skipAhead passes over the kids before the first page wanted, if that is nearer the end of a flat
+// list. One kid for each page does not prove the list flat, but the rest being pages settles the count.
+func (w *pageWalk) skipAhead(kids Array, count int) Array {
+	before := w.first - 1 - w.passed
+	if len(kids) != count || before <= count/2 || before >= count ||
+		slices.ContainsFunc(kids[before:], func(kid Object) bool { return !w.doc.isPage(w.doc.Dict(kid)) }) {
+		return kids
+	}
+	w.passed += before
+	return kids[before:]
+}
+
+func (d *Document) isPage(node Dict) bool {
+	return node != nil && node["Kids"] == nil && d.Name(node["Type"]) != "Pages"
 }
 
 func (d *Document) page(ref Ref, dict Dict, number int, from inheritance) Page {
