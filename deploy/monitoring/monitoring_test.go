@@ -70,7 +70,10 @@ func scrapes(t *testing.T) (texts []string) {
 		request := must(http.NewRequestWithContext(ctx, http.MethodGet, url+"/metrics", nil))
 		request.Header.Set("Authorization", "Bearer "+node.Token)
 		response, err := http.DefaultClient.Do(request)
-		texts = append(texts, string(must(io.ReadAll(must(response, err).Body))))
+		if err != nil {
+			t.Fatal(err)
+		}
+		texts = append(texts, string(must(io.ReadAll(response.Body))))
 		_ = response.Body.Close()
 	}
 	return texts

@@ -80,8 +80,9 @@ func TestOneBodyAboveTheBudgetStillArrivesWithNoLengthGiven(t *testing.T) {
 	request := must(http.NewRequestWithContext(t.Context(), http.MethodPost, api.url+"/v1/queues/q/tasks", io.MultiReader(strings.NewReader(largeTask))))(t)
 	request.Header.Set("Authorization", "Bearer "+api.token)
 	response, err := rawClient.Do(request)
-	expect(t, "the status", must(response, err)(t).StatusCode, 201)
+	expect(t, "the error", err, nil)
 	_ = response.Body.Close()
+	expect(t, "the status", response.StatusCode, 201)
 }
 
 func TestWorkersGetLargeResultsThroughASmallBudget(t *testing.T) {
