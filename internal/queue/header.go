@@ -54,6 +54,9 @@ type Header struct {
 	SweepAt, SweptTo int64
 	Chores           Chores
 
+	// Fresh is the store's. The rules only pass it on.
+	Fresh []byte
+
 	UpdatedAt int64
 	Signals
 }

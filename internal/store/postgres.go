@@ -37,6 +37,7 @@ var postgresSyntax = syntax{
 const postgresSettings = `('enable_seqscan', 'off'), ('enable_bitmapscan', 'off'), ('jit', 'off'),
 	('enable_sort', (current_setting('server_version_num')::int < 170000)::text),
 	('enable_incremental_sort', 'off'), ('plan_cache_mode', 'force_generic_plan'),
+	('default_toast_compression', (SELECT CASE WHEN 'lz4' = ANY(enumvals) THEN 'lz4' ELSE setting END FROM pg_settings WHERE name = 'default_toast_compression')),
 	('synchronous_commit', CASE current_setting('synchronous_commit') WHEN 'off' THEN 'on' ELSE current_setting('synchronous_commit') END)`
 
 const postgresWriterLimits = `, ('lock_timeout', '1s'), ('transaction_timeout', '5s'),

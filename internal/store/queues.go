@@ -7,9 +7,13 @@ import (
 	"github.com/orbit-tasks/orbit/internal/queue"
 )
 
+var queueHeads = queues.without("fresh_work")
+
 // Queue returns a queue's header, or nil if it has not come into being.
 func (s *Store) Queue(ctx context.Context, id int64) (*queue.Header, error) {
-	return glance(ctx, s, func(tx *Tx) (*queue.Header, error) { return tx.header(id) })
+	return glance(ctx, s, func(tx *Tx) (*queue.Header, error) {
+		return queueHeads.first(tx, walk{where: []condition{equal("id", id)}})
+	})
 }
 
 func (tx *Tx) header(id int64) (*queue.Header, error) {
@@ -22,7 +26,7 @@ func (s *Store) Queues(ctx context.Context, app string) ([]*queue.Header, error)
 	if app != "" {
 		all = walk{index: "by_app", where: []condition{equal("app", app)}}
 	}
-	return glance(ctx, s, func(tx *Tx) ([]*queue.Header, error) { return queues.read(tx, all) })
+	return glance(ctx, s, func(tx *Tx) ([]*queue.Header, error) { return queueHeads.read(tx, all) })
 }
 
 // View is one queue at one moment, read with no lock.
@@ -34,11 +38,11 @@ type View struct {
 // ReadQueue calls read with a view of a queue. It returns the zero T if there is no such queue.
 func ReadQueue[T any](ctx context.Context, s *Store, id int64, read func(View) (T, error)) (T, error) {
 	return snapshot(ctx, s, func(tx *Tx) (none T, err error) {
-		tx.queue = id
 		header, err := tx.header(id)
 		if header == nil {
 			return none, err
 		}
+		tx.enter(header)
 		return read(View{tx, queue.Open(*header, tx)})
 	})
 }
@@ -78,8 +82,12 @@ func (s *Store) Poll(ctx context.Context, since int64) (now int64, pulses []Puls
 
 // Unsettled returns which of a queue's tasks are pending or running.
 func (s *Store) Unsettled(ctx context.Context, queueID int64, seqs []int64) (map[int64]bool, error) {
-	return glanceFor(ctx, s, forPolling, func(tx *Tx) (map[int64]bool, error) {
-		tx.queue = queueID
+	return snapshotFor(ctx, s, forPolling, func(tx *Tx) (map[int64]bool, error) {
+		header, err := tx.header(queueID)
+		if header == nil {
+			return nil, err
+		}
+		tx.enter(header)
 		found, err := tx.Items(queue.TaskTrack, seqs)
 		unsettled := make(map[int64]bool, len(found))
 		for _, item := range found {

@@ -50,7 +50,9 @@ var queues = declare(shape{
 	number("last_offer", "The tick of the last commit that left work to claim.", func(r *queue.Header) *int64 { return &r.Offer }),
 	number("last_event", "The tick of the newest event.", func(r *queue.Header) *int64 { return &r.LastEvent }),
 	number("last_cancel", "The tick of the newest request to stop a running task.", func(r *queue.Header) *int64 { return &r.LastCancel }),
-}, summaryColumns(func(r *queue.Header) *queue.Summary { return &r.Tasks }))...)
+}, summaryColumns(func(r *queue.Header) *queue.Summary { return &r.Tasks }), []column[queue.Header]{
+	text("fresh_work", blobKind, "Rows of orbit_work that changed in the last few commits, packed. That table has all the others.", func(r *queue.Header) *[]byte { return &r.Fresh }),
+})...)
 
 var specs = declare(shape{
 	name: "orbit_tasks", perQueue: true, keyLength: 1,
@@ -84,7 +86,7 @@ var tags = declare(shape{
 var items = declare(shape{
 	name: "orbit_work", perQueue: true, keyLength: 2,
 	indexes: []index{{"by_lane", []string{"lane", "track", "lane_rank", "seq"}}},
-	comment: "The changing state of unfinished work. A row is deleted when its work ends.",
+	comment: "The changing state of unfinished work, unless it is in the fresh_work of orbit_queues. A row is deleted when its work ends.",
 },
 	number("track", "0 tasks, 1 turns of groups, 2 ticks, 3 deadlines, 4 news for dependants, 5 events that retention must revisit; above 7, deliveries.", func(r *queue.Item) *int64 { return &r.Track }),
 	number("seq", "The task, or the event being delivered.", func(r *queue.Item) *int64 { return &r.Seq }),

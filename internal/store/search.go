@@ -30,12 +30,30 @@ const smallLane = 20_000
 
 var ofTasks = equal("track", int64(queue.TaskTrack))
 
+// unfinished leaves out the fresh tasks.
 func (v View) unfinished(where ...condition) postings {
 	return v.postings(&items.shape, "", "seq", append(where, ofTasks)...)
 }
 
 // inLanes lists the tasks in the lanes from one through another.
 func (v View) inLanes(from, through queue.LaneID) postings {
+	return union(v.freshInLanes(from, through), v.restedInLanes(from, through))
+}
+
+func (v View) freshInLanes(from, through queue.LaneID) postings {
+	return func(span Span, limit int) (seqs []int64, err error) {
+		fresh, err := v.freshItems()
+		before, _ := findFresh(fresh, queue.TaskTrack, span.Before)
+		for i := before - 1; i >= 0 && fresh[i].Seq >= span.From && len(seqs) < limit; i-- {
+			if fresh[i].Lane >= from && fresh[i].Lane <= through {
+				seqs = append(seqs, fresh[i].Seq)
+			}
+		}
+		return seqs, err
+	}
+}
+
+func (v View) restedInLanes(from, through queue.LaneID) postings {
 	between := func(lane string) []condition {
 		return []condition{compare(lane, ">=", int64(from)), compare(lane, "<=", int64(through))}
 	}
@@ -100,7 +118,7 @@ func (v View) pending(obstacle orbit.Obstacle) postings {
 	timers := v.inLanes(queue.TimerLane, queue.TimerLane)
 	switch paused := v.Settings.Paused; {
 	case obstacle == "":
-		return v.unfinished()
+		return union(v.freshInLanes(0, queue.Never), v.unfinished())
 	case obstacle == orbit.WaitingForTime, obstacle == orbit.WaitingForWorker && (paused || v.Chores.Limited):
 		return timers
 	case obstacle == orbit.WaitingForDependency:

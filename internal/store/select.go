@@ -150,8 +150,12 @@ func (tx *Tx) query(st statement, dest []any, each func() error) error {
 }
 
 // snapshot runs reads that see one moment of the database and take no locks.
-func snapshot[T any](ctx context.Context, s *Store, read func(*Tx) (T, error)) (result T, err error) {
-	tx, err := s.begin(ctx, forReading, s.dialect.syntax().beginSnapshot)
+func snapshot[T any](ctx context.Context, s *Store, read func(*Tx) (T, error)) (T, error) {
+	return snapshotFor(ctx, s, forReading, read)
+}
+
+func snapshotFor[T any](ctx context.Context, s *Store, p purpose, read func(*Tx) (T, error)) (result T, err error) {
+	tx, err := s.begin(ctx, p, s.dialect.syntax().beginSnapshot)
 	if err != nil {
 		return result, err
 	}

@@ -17,19 +17,37 @@ func (tx *Tx) SpecsByKey(keys []string) ([]*queue.Spec, error) {
 
 // Items implements queue.Source.
 func (tx *Tx) Items(track int64, seqs []int64) ([]*queue.Item, error) {
-	return readIn(tx, items, walk{where: []condition{equal("track", track)}}, "seq", seqs)
+	fresh, err := tx.freshItems()
+	if err != nil {
+		return nil, err
+	}
+	var found []*queue.Item
+	var others []int64
+	for _, seq := range seqs {
+		if i, ok := findFresh(fresh, track, seq); ok {
+			found = append(found, new(fresh[i].Item))
+		} else {
+			others = append(others, seq)
+		}
+	}
+	rested, err := readIn(tx, items, walk{where: []condition{equal("track", track)}}, "seq", others)
+	return append(rested, found...), err
 }
 
 // ItemRange implements queue.Source.
 func (tx *Tx) ItemRange(track, from, through int64, limit int) ([]*queue.Item, error) {
-	return items.read(tx, walk{limit: limit, where: []condition{equal("track", track), compare("seq", ">=", from), compare("seq", "<=", through)}})
+	return tx.readItems(walk{limit: limit, where: []condition{equal("track", track), compare("seq", ">=", from), compare("seq", "<=", through)}},
+		byKey, func(item *queue.Item) bool { return item.Track == track && item.Seq >= from && item.Seq <= through })
 }
 
 // Lane implements queue.Source.
 func (tx *Tx) Lane(track int64, lane queue.LaneID, from queue.Position, limit int) ([]*queue.Item, error) {
-	return items.read(tx, walk{index: "by_lane", limit: limit, where: []condition{
+	start := &queue.Item{Rank: from.Rank, Seq: from.Seq}
+	return tx.readItems(walk{index: "by_lane", limit: limit, where: []condition{
 		equal("lane", int64(lane)), equal("track", track), tx.dialect.atOrAfter("lane_rank", "seq", from.Rank, from.Seq),
-	}})
+	}}, byPosition, func(item *queue.Item) bool {
+		return item.Lane == lane && item.Track == track && byPosition(item, start) >= 0
+	})
 }
 
 // Lines implements queue.Source.
@@ -96,13 +114,23 @@ func (tx *Tx) EntryHeads(seqs []int64, limit int) ([]*queue.Entry, error) {
 
 // CountLane implements queue.Source.
 func (tx *Tx) CountLane(track int64, lane queue.LaneID) (int64, error) {
-	return tx.count(&items.shape, walk{index: "by_lane", where: []condition{equal("lane", int64(lane)), equal("track", track)}})
+	fresh, err := tx.freshItems()
+	if err != nil {
+		return 0, err
+	}
+	count, err := tx.count(&items.shape, walk{index: "by_lane", where: []condition{equal("lane", int64(lane)), equal("track", track)}})
+	for i := range fresh {
+		if fresh[i].Lane == lane && fresh[i].Track == track {
+			count++
+		}
+	}
+	return count, err
 }
 
 // TrackRows implements queue.Source.
 func (tx *Tx) TrackRows(track int64, limit int) (rows queue.TrackRows, err error) {
 	all := walk{where: []condition{equal("track", track)}, limit: limit}
-	if rows.Items, err = items.read(tx, all); err == nil {
+	if rows.Items, err = tx.ItemRange(track, 0, queue.Never, limit); err == nil {
 		rows.Lines, err = lines.read(tx, all)
 	}
 	if err == nil {

@@ -120,7 +120,8 @@ func (*sqLite) atOrAfter(first, second string, a, b int64) condition {
 }
 
 func (*sqLite) insert(b *batch, mode conflictMode) (statements []statement) {
-	prefix, suffix := b.shape.insertInto()+"VALUES ", b.shape.onConflict(mode)
+	// Any error ends the transaction, so SQLite need not keep a journal to undo one statement.
+	prefix, suffix := strings.Replace(b.shape.insertInto(), "INSERT", "INSERT OR FAIL", 1)+"VALUES ", b.shape.onConflict(mode)
 	for from, count := 0, sqliteRows; from < b.len(); from += count {
 		for count > b.len()-from {
 			count /= 2

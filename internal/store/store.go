@@ -74,6 +74,9 @@ type Tx struct {
 	// reign ends when the host that the transaction began on is no longer the primary.
 	reign context.Context
 	queue int64
+	// fresh is packedFresh, once it has been needed.
+	packedFresh []byte
+	fresh       []freshItem
 	// app is the queue's app, once its lock is held.
 	app *App
 	// broken is set when the connection's state is in doubt.

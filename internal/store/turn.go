@@ -28,8 +28,12 @@ const meteredColumn = ", COALESCE((SELECT metered FROM orbit_apps WHERE orbit_ap
 func (s *Store) Lock(ctx context.Context, ref queue.Ref) (*Tx, Locked, error) {
 	for {
 		tx, locked, err := s.lock(ctx, ref, queues)
-		if err != nil || locked.Header != nil && locked.Ref == ref {
-			return tx, locked, err
+		if err != nil {
+			return nil, Locked{}, err
+		}
+		if locked.Header != nil && locked.Ref == ref {
+			tx.enter(locked.Header)
+			return tx, locked, nil
 		}
 		if tx.Rollback(); locked.Header != nil {
 			return nil, Locked{}, orbit.CodeInvalid.Errorf("queue name %q has the same hash as another; choose a different one", ref.Name)
@@ -55,6 +59,9 @@ func (s *Store) Relock(ctx context.Context, known *queue.Header) (*Tx, Locked, e
 			tx.Rollback()
 		}
 	}
+	if err == nil {
+		tx.enter(locked.Header)
+	}
 	return tx, locked, err
 }
 
@@ -64,7 +71,6 @@ func (s *Store) lock(ctx context.Context, ref queue.Ref, columns *table[queue.He
 	if err != nil {
 		return nil, Locked{}, err
 	}
-	tx.queue = ref.ID
 	var metered, now int64
 	found, err := columns.scan(tx, statement{fmt.Sprintf(syntax.lockRow, columns.selected+meteredColumn, queues.name, "id = ?"), []any{ref.ID}}, &metered, &now)
 	if len(found) == 0 || err != nil {
@@ -84,11 +90,13 @@ func (s *Store) createQueue(ctx context.Context, ref queue.Ref) error {
 }
 
 // Commit writes a turn's changes under a new token, and ends the transaction.
-func (tx *Tx) Commit(changes *queue.Changes) error {
+func (tx *Tx) Commit(changes *queue.Changes) (err error) {
 	changes.Header.Token = rand.Int64()
+	if changes.Header.Fresh, err = tx.writeItems(&changes.Items); err != nil {
+		return err
+	}
 	specs.write(tx, &changes.Specs)
 	tags.write(tx, &changes.Tags)
-	items.write(tx, &changes.Items)
 	lines.write(tx, &changes.Lines)
 	keyStates.write(tx, &changes.KeyStates)
 	progress.write(tx, &changes.Progress)

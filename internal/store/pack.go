@@ -1,0 +1,73 @@
+package store
+
+import (
+	"bytes"
+	"encoding/binary"
+	"io"
+)
+
+// Packed rows are their count, and then each row as it differs from the one before: a mask of the
+// columns that differ, the first as 1, and those columns. A number is its difference, and anything
+// else its length and bytes. All numbers are varints. A change of the columns needs a migration that repacks.
+
+func pack[R any](columns []column[R], rows []*R) []byte {
+	if len(rows) == 0 {
+		return nil
+	}
+	packed := binary.AppendVarint(make([]byte, 0, 64+12*len(rows)), int64(len(rows)))
+	last := make([]cell, len(columns))
+	var values []byte
+	for _, row := range rows {
+		var mask int64
+		values = values[:0]
+		for i := range columns {
+			switch value := columns[i].get(row); {
+			case value.number != last[i].number:
+				values, mask, last[i] = binary.AppendVarint(values, value.number-last[i].number), mask|1<<i, value
+			case !bytes.Equal(value.bytes, last[i].bytes):
+				values, mask, last[i] = append(binary.AppendVarint(values, int64(len(value.bytes))), value.bytes...), mask|1<<i, value
+			}
+		}
+		packed = append(binary.AppendVarint(packed, mask), values...)
+	}
+	return packed
+}
+
+func unpack[R any](columns []column[R], packed []byte) (rows []R, err error) {
+	// next returns 0 for a number that is missing or not from least through most.
+	next := func(least, most int64) int64 {
+		number, length := binary.Varint(packed)
+		if length <= 0 || number < least || number > most {
+			err = io.ErrUnexpectedEOF
+			return 0
+		}
+		packed = packed[length:]
+		return number
+	}
+	rows, cells := make([]R, next(0, int64(len(packed)))), make([]cell, len(columns))
+	for row := 0; row < len(rows) && err == nil; row++ {
+		mask := next(0, 1<<len(columns))
+		for i := 0; i < len(columns) && err == nil; i++ {
+			if mask&(1<<i) != 0 && columns[i].kind == numberKind {
+				cells[i].number += next(-1<<63, 1<<63-1)
+			} else if mask&(1<<i) != 0 {
+				length := min(next(0, int64(len(packed))), int64(len(packed)))
+				cells[i].bytes, packed = packed[:length], packed[length:]
+			}
+			if err == nil && (cells[i].number != 0 || len(cells[i].bytes) > 0) {
+				err = columns[i].set(&rows[row], cells[i])
+			}
+		}
+	}
+	return rows, err
+}
+
+// within returns the columns of a row that is part of another.
+func within[R, Part any](columns []column[Part], part func(*R) *Part) (outer []column[R]) {
+	for _, c := range columns {
+		outer = append(outer, column[R]{c.field,
+			func(r *R) cell { return c.get(part(r)) },
+			func(r *R, value cell) error { return c.set(part(r), value) }})
+	}
+	return outer
+}
