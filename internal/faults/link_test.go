@@ -96,11 +96,11 @@ func nodeBehindProxy(t *testing.T, db testdb.DB) (*orbit.Client, *faults.Proxy) 
 func TestCommitLosesItsReply(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db testdb.DB) {
 		client, proxy := nodeBehindProxy(t, db)
-		for step, table := range map[string]string{"submit": "orbit_tasks", "claim": "orbit_work", "complete": "orbit_events", "ack": "orbit_acks"} {
+		for step, write := range map[string]string{"submit": "INTO orbit_tasks", "claim": "UPDATE orbit_queues", "complete": "INTO orbit_events", "ack": "INTO orbit_acks"} {
 			var trap *faults.Trap
 			life(t, client.Queue(step), client, func(next string) {
 				if next == step {
-					trap = proxy.Arm(faults.DropReply, faults.CommitOf("INTO "+table))
+					trap = proxy.Arm(faults.DropReply, faults.CommitOf(write))
 				}
 			})
 			trap.Await()

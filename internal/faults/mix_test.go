@@ -107,7 +107,7 @@ func (m *mix) processFaults() map[string]func() {
 func (m *mix) catchCommit(effect faults.Effect) {
 	var traps []*faults.Trap
 	for _, link := range m.Links {
-		traps = append(traps, link.Arm(effect, faults.CommitOf("INTO orbit_work")))
+		traps = append(traps, link.Arm(effect, faults.CommitOf("UPDATE orbit_queues")))
 	}
 	faults.Eventually(m.t, "a commit to be caught", func() bool { return slices.ContainsFunc(traps, (*faults.Trap).HasFired) })
 	for _, trap := range traps {
