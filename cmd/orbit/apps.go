@@ -11,8 +11,6 @@ import (
 	"github.com/orbit-tasks/orbit/internal/cli"
 )
 
-func init() { commands = append(commands, appsCommand) }
-
 func appsCommand() *cobra.Command {
 	return commandGroup("apps", "Make apps, and set their quotas", listAppsCommand, showAppCommand(), setAppCommand())
 }

@@ -8,8 +8,6 @@ import (
 	"github.com/orbit-tasks/orbit"
 )
 
-func init() { commands = append(commands, auditCommand) }
-
 func auditCommand() *cobra.Command {
 	var query orbit.AuditQuery
 	var pages paging

@@ -14,8 +14,6 @@ import (
 	"github.com/orbit-tasks/orbit/server"
 )
 
-func init() { commands = append(commands, credentialsCommand) }
-
 func credentialsCommand() *cobra.Command {
 	return commandGroup("credentials", "Make, rotate and revoke credentials", listCredentialsCommand,
 		createCredentialCommand(), rotateCredentialCommand(), revokeCredentialCommand())

@@ -15,8 +15,6 @@ import (
 	"github.com/orbit-tasks/orbit/server"
 )
 
-func init() { commands = append(commands, dbCommand) }
-
 func dbCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "db", Short: "Back up and restore the database, or replace a lost admin token", Args: cobra.NoArgs,

@@ -10,8 +10,6 @@ import (
 	"github.com/orbit-tasks/orbit/internal/store"
 )
 
-func init() { commands = append(commands, doctorCommand) }
-
 func doctorCommand() *cobra.Command {
 	var from source
 	command := &cobra.Command{

@@ -2,8 +2,6 @@ package main
 
 import "github.com/spf13/cobra"
 
-func init() { commands = append(commands, exitCodesTopic) }
-
 func exitCodesTopic() *cobra.Command {
 	return &cobra.Command{Use: "exit-codes", Short: "What each exit status means", Long: `Exit statuses:
     0  Done. After a wait: every task succeeded.

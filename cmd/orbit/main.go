@@ -9,15 +9,14 @@ import (
 	"github.com/orbit-tasks/orbit/internal/cli"
 )
 
-// commands is filled by the file of each command.
-var commands []func() *cobra.Command
-
 func main() { os.Exit(cli.Main(rootCommand())) }
 
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{Use: "orbit", Short: "Durable tasks on MySQL, PostgreSQL or SQLite"}
-	for _, command := range commands {
-		root.AddCommand(command())
-	}
+	root.AddCommand(
+		appsCommand(), auditCommand(), credentialsCommand(), dbCommand(), doctorCommand(), eventsCommand(),
+		exitCodesTopic(), outboxCommand(), queuesCommand(), schedulesCommand(), serveCommand(), submitCommand(),
+		subscriptionsCommand(), tasksCommand(), workCommand(), workersCommand(),
+	)
 	return root
 }

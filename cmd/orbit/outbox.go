@@ -18,8 +18,6 @@ import (
 	"github.com/orbit-tasks/orbit/outbox"
 )
 
-func init() { commands = append(commands, outboxCommand) }
-
 func outboxCommand() *cobra.Command {
 	group := &cobra.Command{
 		Use: "outbox", Short: "Turn rows of your own database into tasks", Args: cobra.NoArgs,

@@ -12,8 +12,6 @@ import (
 	"github.com/orbit-tasks/orbit/internal/cli"
 )
 
-func init() { commands = append(commands, queuesCommand) }
-
 func queuesCommand() *cobra.Command {
 	return commandGroup("queues", "Inspect, set and pause queues", listQueuesCommand,
 		showQueueCommand(), setQueueCommand(), keyStateCommand(), groupCommand(),

@@ -14,8 +14,6 @@ import (
 	"github.com/orbit-tasks/orbit/internal/cli"
 )
 
-func init() { commands = append(commands, schedulesCommand) }
-
 func schedulesCommand() *cobra.Command {
 	return commandGroup("schedules", "Run tasks on a timetable", listSchedulesCommand,
 		setScheduleCommand(), previewCommand(), backfillCommand(),

@@ -10,8 +10,6 @@ import (
 	"github.com/orbit-tasks/orbit/server"
 )
 
-func init() { commands = append(commands, serveCommand) }
-
 func serveCommand() *cobra.Command {
 	var config server.Config
 	var logging cli.Logging

@@ -13,8 +13,6 @@ import (
 	"github.com/orbit-tasks/orbit/internal/cli"
 )
 
-func init() { commands = append(commands, submitCommand) }
-
 func submitCommand() *cobra.Command {
 	var (
 		task        orbit.TaskRequest

@@ -15,8 +15,6 @@ import (
 	"github.com/orbit-tasks/orbit/internal/cli"
 )
 
-func init() { commands = append(commands, subscriptionsCommand) }
-
 func subscriptionsCommand() *cobra.Command {
 	return commandGroup("subscriptions", "Manage who gets a queue's events", listSubscriptionsCommand,
 		setSubscriptionCommand(), replayCommand(), rotateSecretCommand(), deleteSubscriptionCommand(),

@@ -11,8 +11,6 @@ import (
 	"github.com/orbit-tasks/orbit/internal/cli"
 )
 
-func init() { commands = append(commands, tasksCommand) }
-
 func tasksCommand() *cobra.Command {
 	return commandGroup("tasks", "Find, inspect and act on tasks", listTasksCommand,
 		showTaskCommand(), countCommand(), causesCommand(), waitCommand(), cancelCommand(), retryCommand(), resolveCommand())

@@ -15,8 +15,6 @@ import (
 	"github.com/orbit-tasks/orbit/internal/cli"
 )
 
-func init() { commands = append(commands, workCommand) }
-
 func workCommand() *cobra.Command {
 	var (
 		worked      program

@@ -8,8 +8,6 @@ import (
 	"github.com/orbit-tasks/orbit"
 )
 
-func init() { commands = append(commands, workersCommand) }
-
 func workersCommand() *cobra.Command {
 	var query orbit.WorkerQuery
 	command := &cobra.Command{Use: "workers", Short: "List the workers and consumers connected to any node", Args: cobra.NoArgs}
