@@ -87,19 +87,19 @@ func seal(t testing.TB, doc []byte, identity *pades.Identity, options pades.Opti
 	return slices.Concat(doc, result.Increment)
 }
 
-func refused(t testing.TB, doc []byte, options pades.Options, want pades.Reason) *pades.Refusal {
+func refused(t testing.TB, doc []byte, options pades.Options, want pades.Reason) pades.Refusal {
 	t.Helper()
 	_, err := trySeal(t, doc, flagged(), options)
 	return wantRefusal(t, err, want)
 }
 
-func wantRefusal(t testing.TB, err error, want pades.Reason) *pades.Refusal {
+func wantRefusal(t testing.TB, err error, want pades.Reason) pades.Refusal {
 	t.Helper()
 	refusal, ok := errors.AsType[*pades.Refusal](err)
 	if !ok || refusal.Reason != want {
 		t.Fatalf("got %v, want the refusal %s", err, want)
 	}
-	return refusal
+	return *refusal
 }
 
 func wantTemporary(t testing.TB, err error, mention string) {

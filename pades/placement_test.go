@@ -142,7 +142,7 @@ func TestKeywords(t *testing.T) {
 	if render(t, contract, "", 2).extent(magenta) == (box{}) {
 		t.Error("the last match but one is not on page 2")
 	}
-	for mention, refusal := range map[string]*pades.Refusal{
+	for mention, refusal := range map[string]pades.Refusal{
 		"searched have text": refused(t, chinese(""), by(pades.Keyword{Text: "乙方"}), pades.KeywordNotFound),
 		"matches is 2":       refused(t, chinese(""), by(pades.Keyword{Text: "甲方", Match: 3}), pades.KeywordNotFound),
 		"no text":            refused(t, build(onePage("", "", objects{4: stream("")})), by(pades.Keyword{Text: "甲方"}), pades.KeywordNotFound),

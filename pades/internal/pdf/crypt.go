@@ -5,7 +5,7 @@ import (
 	"crypto/cipher"
 	"crypto/md5"
 	"crypto/rand"
-	"crypto/rc4" //nolint:staticcheck // Older files are encrypted with it.
+	"crypto/rc4"
 	"slices"
 )
 

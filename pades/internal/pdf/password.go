@@ -9,6 +9,7 @@ import (
 	"crypto/sha512"
 	"encoding/binary"
 	"fmt"
+	"hash"
 	"slices"
 
 	"golang.org/x/text/encoding"
@@ -181,12 +182,7 @@ func (l *lock) modernHash(password, salt, extra []byte) []byte {
 		for _, c := range data[:16] {
 			total += int(c)
 		}
-		digest := sha256.New()
-		if total%3 == 1 {
-			digest = sha512.New384()
-		} else if total%3 == 2 {
-			digest = sha512.New()
-		}
+		digest := []func() hash.Hash{sha256.New, sha512.New384, sha512.New}[total%3]()
 		digest.Write(data)
 		if key = digest.Sum(nil); round >= 64 && int(data[len(data)-1]) <= round-32 {
 			break
