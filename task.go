@@ -50,7 +50,7 @@ func Obstacles() []Obstacle {
 	return []Obstacle{WaitingForTime, WaitingForDependency, WaitingForKey, WaitingForLimit, WaitingForPause, WaitingForWorker}
 }
 
-// KeyPrefix, put before an idempotency key, names a task in After before its id is known.
+// KeyPrefix goes before an idempotency key, to name a task in After before its id is known.
 const KeyPrefix = "key:"
 
 // LostPolicy says what follows an attempt whose outcome nobody confirmed.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 
 	"github.com/orbit-tasks/orbit"
 	"github.com/orbit-tasks/orbit/internal/queue"
@@ -17,7 +18,7 @@ func (l *loop) startForwarding() {
 	l.engine.running.Go(func() {
 		for {
 			wanted := l.forwardsWanted.Load()
-			if err := l.engine.forward(context.Background(), l.ref); err != nil && l.engine.Connected() && err != error(errClosed) {
+			if err := l.engine.forward(context.Background(), l.ref); err != nil && l.engine.Connected() && !errors.Is(err, errClosed) {
 				l.engine.log.Warn("follow-ups could not be forwarded yet", "app", l.ref.App, "queue", l.ref.Name, "error", err)
 			}
 			if l.forwardsWanted.CompareAndSwap(wanted, 0) {
