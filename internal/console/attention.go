@@ -26,17 +26,17 @@ type concern struct {
 }
 
 // concerns lists what needs attention in the app, gravest first.
-func (c *Console) concerns(v *visit, queues []orbit.QueueInfo, workers map[string]int) ([]concern, error) {
+func (c *Console) concerns(v *visit, queues []orbit.QueueInfo, connected attendance) ([]concern, error) {
 	var found []concern
 	for i := range queues {
-		found = append(found, c.queueConcerns(v, &queues[i], workers[queues[i].Name])...)
+		found = append(found, c.queueConcerns(v, &queues[i], connected.Workers(queues[i].Name))...)
 	}
 	subscriptions, err := c.allSubscriptions(v)
 	if err != nil {
 		return nil, err
 	}
 	for i := range subscriptions {
-		found = append(found, subscriptionConcerns(v, &subscriptions[i])...)
+		found = append(found, subscriptionConcerns(v, &subscriptions[i], connected)...)
 	}
 	app, err := c.service.App(v.Context(), v.Who.Caller, v.Who.App)
 	if err != nil {
@@ -58,12 +58,16 @@ func (c *Console) concerns(v *visit, queues []orbit.QueueInfo, workers map[strin
 			}
 		}
 	}
+	return gravestFirst(v, found), nil
+}
+
+func gravestFirst(v *visit, found []concern) []concern {
 	// "bad" sorts before "warn".
 	slices.SortStableFunc(found, func(a, b concern) int { return cmp.Compare(a.Tone, b.Tone) })
 	if more := len(found) - maxConcerns; more > 0 {
 		found = append(found[:maxConcerns], concern{Tone: "quiet", Text: v.T("And %d more.", more)})
 	}
-	return found, nil
+	return found
 }
 
 func (c *Console) queueConcerns(v *visit, q *orbit.QueueInfo, workers int) (found []concern) {
@@ -90,11 +94,13 @@ func (c *Console) queueConcerns(v *visit, q *orbit.QueueInfo, workers int) (foun
 	return found
 }
 
-func subscriptionConcerns(v *visit, s *orbit.SubscriptionInfo) []concern {
+func subscriptionConcerns(v *visit, s *orbit.SubscriptionInfo, connected attendance) []concern {
 	found := concern{Subject: s.Queue + " / " + s.Name, Action: web.Phrase("Open the subscription"), Link: "queues/" + s.Queue + "/subscriptions/" + s.Name}
 	switch lag := time.Duration(s.OldestAge); {
 	case s.Dead > 0:
 		found.Tone, found.Text = "bad", v.T("%d delivery is dead.|%d deliveries are dead.", s.Dead)
+	case lag > longWait && !s.Paused && s.Webhook == nil && connected.Consumers(s.Queue, s.Name) == 0:
+		found.Tone, found.Text = "bad", v.T("Its oldest event has waited for %s, and no consumer is connected.", v.Span(lag))
 	case lag > longLag:
 		found.Tone, found.Text = "warn", v.T("Its oldest event has waited for %s.", v.Span(lag))
 	default:

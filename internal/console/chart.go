@@ -68,8 +68,10 @@ type chart struct {
 	Title web.Phrase
 	// Top labels the upper edge, and From the left one.
 	Top, From string
-	Lines     []line
-	Steps     []step
+	// Flat says that every value is zero.
+	Flat  bool
+	Lines []line
+	Steps []step
 }
 
 type line struct {
@@ -105,7 +107,7 @@ func drawCharts(l *web.Language, readings []reading, measures int) []chart {
 			steps[i] = step{fmt.Sprintf("%.2f", x(i)), fmt.Sprintf("%.2f", x(i+1)-x(i)), values}
 		}
 		top := roundUp(highest, kind.seconds)
-		drawn := chart{Title: kind.title, Top: show(top), From: l.Ago(first), Steps: steps}
+		drawn := chart{Title: kind.title, Top: show(top), From: l.Ago(first), Flat: highest == 0, Steps: steps}
 		for _, m := range kind.measures[:measures] {
 			var points strings.Builder
 			for i := range readings {

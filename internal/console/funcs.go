@@ -21,6 +21,7 @@ func templateFuncs(l *web.Language) template.FuncMap {
 	return template.FuncMap{
 		"term":      func(value any) term { return termOf(l, fmt.Sprint(value)) },
 		"json":      showJSON,
+		"amount":    amount,
 		"clip":      clip,
 		"requestID": rand.Text,
 		"states":    orbit.States,

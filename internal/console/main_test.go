@@ -1,7 +1,9 @@
 package console_test
 
 import (
+	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -56,6 +58,20 @@ func (s *scene) submitMany(queue string, count int, request orbit.TaskRequest) (
 // claim starts the queue's next task.
 func (s *scene) claim(queue string) orbit.Lease {
 	return must(s.Client.Queue(queue).Claim(s.t.Context(), orbit.Claim{Worker: "worker-1", Wait: orbit.Duration(time.Minute)}))[0]
+}
+
+// connectWorker keeps a worker on a queue with no task ready. One that only claims is soon forgotten.
+func (s *scene) connectWorker(queue, name string) {
+	worker := s.Client.Queue(queue).Worker(orbit.Name(name))
+	orbit.Handle(worker, "unused", func(context.Context, *orbit.Job[struct{}]) (bool, error) { return true, nil })
+	orbittest.Run(s.t, worker)
+	streams := func(w orbit.WorkerInfo) bool { return w.Transport == "websocket" }
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		if slices.ContainsFunc(must(s.Client.Workers(s.t.Context(), orbit.WorkerQuery{Queue: queue})).Workers, streams) {
+			return
+		}
+	}
+	s.t.Fatal("the worker never connected")
 }
 
 // failed submits a task to a queue with none ready, and fails it for good.

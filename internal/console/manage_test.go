@@ -35,10 +35,12 @@ func TestSchedulesAndSubscriptions(t *testing.T) {
 	pages, b := s.furnish("charge"), s.browser(s.Token)
 
 	b.Open("/schedules")
-	b.Shows("#schedules", "18:00:00 UTC")
+	b.Shows("#schedules", "18:00:00 UTC", "Pending")
 	b.Follow("#schedules a")
 	expect(t, "next runs", b.Count("#next dd"), 5)
+	must(s.Client.Fail(t.Context(), orbit.Failure{Receipt: s.claim("reports").Receipt, Error: "no data", Permanent: true}))
 	b.Follow("[value=run]")
+	b.Shows("#ticks", "Failed", "Pending")
 	expect(t, "the schedule's tasks", s.count(orbit.TaskFilter{Schedule: "nightly"}), 2)
 	b.Follow("[value=pause]")
 	expect(t, "paused", must(s.Client.Queue("reports").Schedule("nightly").Info(t.Context())).Paused, true)

@@ -57,11 +57,11 @@ func (c *Console) overview(v *visit) error {
 		return err
 	}
 	page := overviewPage{Trend: c.trend(v, list.Queues), Total: len(list.Queues), Name: strings.TrimSpace(v.Form.Get("name"))}
-	workers, err := c.workersByQueue(v, "")
+	connected, err := c.attendance(v, "")
 	if err != nil {
 		return err
 	}
-	if page.Concerns, err = c.concerns(v, list.Queues, workers); err != nil {
+	if page.Concerns, err = c.concerns(v, list.Queues, connected); err != nil {
 		return err
 	}
 	shown := slices.DeleteFunc(list.Queues, func(q orbit.QueueInfo) bool {
@@ -75,7 +75,7 @@ func (c *Console) overview(v *visit) error {
 	}
 	for i, q := range shown {
 		readings := c.history.read(v.Who.App, shown[i:i+1], time.Now(), window(v), sparkSteps)
-		page.Queues = append(page.Queues, queueRow{q, workers[q.Name], drawCharts(v.Language, readings, 1)})
+		page.Queues = append(page.Queues, queueRow{q, connected.Workers(q.Name), drawCharts(v.Language, readings, 1)})
 	}
 	return v.Render("overview", page)
 }

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/chromedp"
+
 	"github.com/orbit-tasks/orbit"
 	"github.com/orbit-tasks/orbit/internal/web/webtest"
 )
@@ -40,6 +42,7 @@ func (s *scene) furnish(text string) map[string]string {
 	held := s.inReview("billing", request, text)
 	behind := s.submit("billing", request)
 
+	s.connectWorker("billing", text)
 	s.killDeliveries("billing", "ledger", 2, text)
 	schedule := s.Client.Queue("reports").Schedule("nightly")
 	must(schedule.Configure(ctx, orbit.ScheduleUpdate{Cron: new("0 2 * * *"), TimeZone: new("Asia/Shanghai"), Task: &orbit.TaskRequest{Type: text, Payload: value}}))
@@ -99,7 +102,7 @@ func TestEveryPageInChinese(t *testing.T) {
 	const prose = `const page = document.body.cloneNode(true);
 		page.querySelectorAll("pre, code, .mono, .tag, .clip, h1, [lang=en]").forEach(e => e.remove());
 		[...page.querySelectorAll("*")].flatMap(e => [...e.childNodes].filter(n => n.nodeType == 3).map(n => n.data).concat(e.ariaLabel)).join(" ")`
-	names := regexp.MustCompile(`Orbit|UTC|JSON|HTTP|API|[KMG]iB|Webhook|Worker|Asia/Shanghai|on_lost|review|billing|reports|ledger|nightly|checkout|default|shop|admin|worker-1|\w*\d\w*`)
+	names := regexp.MustCompile(`Orbit|UTC|JSON|HTTP|API|[KMG]iB|Webhook|WebSocket|Worker|Asia/Shanghai|on_lost|review|billing|reports|ledger|nightly|checkout|default|shop|admin|worker-1|\w*\d\w*`)
 	for name, path := range pages {
 		expect(t, name+": status", b.Open(path), http.StatusOK)
 		if english := regexp.MustCompile(`[A-Za-z]{3,}`).FindAllString(names.ReplaceAllString(webtest.Eval[string](b, prose), ""), -1); english != nil {
@@ -107,6 +110,17 @@ func TestEveryPageInChinese(t *testing.T) {
 		}
 		lacks(t, b.Text("body"), "%!")
 		b.Screenshot("zh-" + name)
+	}
+}
+
+func TestEveryPageFitsAPhone(t *testing.T) {
+	s := newScene(t)
+	pages, b := s.furnish("charge"), s.browser(s.Token)
+	webtest.Run(b, "narrow the window", chromedp.EmulateViewport(375, 700))
+	for name, path := range pages {
+		b.Open(path)
+		expect(t, name+": its width", webtest.Eval[int](b, "document.documentElement.scrollWidth"), 375)
+		b.Screenshot("phone-" + name)
 	}
 }
 
@@ -134,6 +148,11 @@ func TestOverviewIsLiveAndNamesWhatNeedsAttention(t *testing.T) {
 		"2 tasks failed in the last 15 minutes", "Unfinished tasks: 83% of the quota")
 	b.Shows("#charts .chart:nth-child(2) .legend", "3\nPending", "1\nRunning")
 	expect(t, "small charts", b.Count("#queues polyline"), 2*4)
+	b.Follow("#queues a[href='queues/billing']")
+	b.Shows("#attention", "1 task needs review", "2 deliveries are dead")
+	lacks(t, b.Text("#attention"), "reports")
+	b.Shows("#about", "connected", "ledger")
+	lacks(t, b.Text("#about"), "0 connected")
 	b.Follow("#attention a[href^=review]")
 	expect(t, "tasks to review", b.Count("#results tbody tr"), 1)
 }

@@ -8,8 +8,11 @@ import (
 
 type queuePage struct {
 	*orbit.QueueInfo
-	Trend trend
-	Sent  url.Values
+	Concerns      []concern
+	Trend         trend
+	Workers       int
+	Subscriptions []orbit.SubscriptionInfo
+	Sent          url.Values
 }
 
 func (c *Console) queue(v *visit) error {
@@ -17,7 +20,27 @@ func (c *Console) queue(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return v.Render("queue", queuePage{QueueInfo: info, Trend: c.trend(v, []orbit.QueueInfo{*info}), Sent: v.PostForm})
+	connected, err := c.attendance(v, info.Name)
+	if err != nil {
+		return err
+	}
+	list, err := c.service.Subscriptions(v.Context(), v.Who.Caller, info.Name)
+	if err != nil {
+		return err
+	}
+	found := c.queueConcerns(v, info, connected.Workers(info.Name))
+	for i := range found {
+		if found[i].Link == "queues/"+info.Name {
+			found[i].Link = ""
+		}
+	}
+	for i := range list.Subscriptions {
+		found = append(found, subscriptionConcerns(v, &list.Subscriptions[i], connected)...)
+	}
+	return v.Render("queue", queuePage{
+		QueueInfo: info, Concerns: gravestFirst(v, found), Trend: c.trend(v, []orbit.QueueInfo{*info}),
+		Workers: connected.Workers(info.Name), Subscriptions: list.Subscriptions, Sent: v.PostForm,
+	})
 }
 
 func (c *Console) configureQueue(v *visit) error {

@@ -4,11 +4,22 @@ import (
 	"github.com/orbit-tasks/orbit"
 )
 
-// maxSchedules is how many schedules a page lists.
-const maxSchedules = 200
+// maxTicks is how many of a schedule's latest runs its page shows.
+const maxTicks = 20
+
+// madeTasks is the tasks that schedules made, by id.
+type madeTasks map[string]*orbit.Task
+
+func (c *Console) addMade(v *visit, made madeTasks, id string) (err error) {
+	if id != "" {
+		made[id], err = c.relatedTask(v, id)
+	}
+	return err
+}
 
 type schedulesPage struct {
 	Schedules []orbit.ScheduleInfo
+	Made      madeTasks
 	// Next is where the list goes on, if it does.
 	Next *orbit.ScheduleInfo
 }
@@ -19,7 +30,7 @@ func (c *Console) schedules(v *visit) error {
 	if err != nil {
 		return err
 	}
-	var page schedulesPage
+	page := schedulesPage{Made: madeTasks{}}
 	for _, q := range queues.Queues {
 		if q.Name < v.Form.Get("from_queue") {
 			continue
@@ -28,7 +39,7 @@ func (c *Console) schedules(v *visit) error {
 		if q.Name == v.Form.Get("from_queue") {
 			wanted.Cursor = v.Form.Get("from")
 		}
-		for more := true; more && len(page.Schedules) <= maxSchedules; {
+		for more := true; more && len(page.Schedules) <= pageSize; {
 			listed, err := c.service.Schedules(v.Context(), v.Who.Caller, q.Name, wanted)
 			if err != nil {
 				return err
@@ -37,8 +48,13 @@ func (c *Console) schedules(v *visit) error {
 			wanted.Cursor, more = listed.NextCursor, listed.NextCursor != ""
 		}
 	}
-	if len(page.Schedules) > maxSchedules {
-		page.Schedules, page.Next = page.Schedules[:maxSchedules], &page.Schedules[maxSchedules]
+	if len(page.Schedules) > pageSize {
+		page.Schedules, page.Next = page.Schedules[:pageSize], &page.Schedules[pageSize]
+	}
+	for _, schedule := range page.Schedules {
+		if err := c.addMade(v, page.Made, schedule.LastTaskID); err != nil {
+			return err
+		}
 	}
 	return v.Render("schedules", page)
 }
@@ -47,11 +63,12 @@ type schedulePage struct {
 	*orbit.ScheduleInfo
 	*orbit.Preview
 	Ticks []orbit.Tick
+	Made  madeTasks
 }
 
 func (c *Console) schedule(v *visit) (err error) {
 	ctx, who, queue, name := v.Context(), v.Who.Caller, v.PathValue("queue"), v.PathValue("name")
-	var page schedulePage
+	page := schedulePage{Made: madeTasks{}}
 	if page.ScheduleInfo, err = c.service.Schedule(ctx, who, queue, name); err != nil {
 		return err
 	}
@@ -62,7 +79,12 @@ func (c *Console) schedule(v *visit) (err error) {
 	if err != nil {
 		return err
 	}
-	page.Ticks = history.Ticks[:min(len(history.Ticks), pageSize)]
+	page.Ticks = history.Ticks[:min(len(history.Ticks), maxTicks)]
+	for _, tick := range page.Ticks {
+		if err := c.addMade(v, page.Made, tick.TaskID); err != nil {
+			return err
+		}
+	}
 	return v.Render("schedule", page)
 }
 

@@ -20,17 +20,27 @@ func (c *Console) allSubscriptions(v *visit) (all []orbit.SubscriptionInfo, err 
 	return all, err
 }
 
+type subscriptionsPage struct {
+	Subscriptions []orbit.SubscriptionInfo
+	Connected     attendance
+}
+
 func (c *Console) subscriptions(v *visit) error {
 	all, err := c.allSubscriptions(v)
 	if err != nil {
 		return err
 	}
-	return v.Render("subscriptions", all)
+	connected, err := c.attendance(v, "")
+	if err != nil {
+		return err
+	}
+	return v.Render("subscriptions", subscriptionsPage{all, connected})
 }
 
 type subscriptionPage struct {
 	*orbit.SubscriptionInfo
 	*orbit.DeliveryPage
+	Connected attendance
 }
 
 func (c *Console) subscription(v *visit) (err error) {
@@ -40,6 +50,9 @@ func (c *Console) subscription(v *visit) (err error) {
 		return err
 	}
 	if page.DeliveryPage, err = c.service.Dead(ctx, who, queue, name, orbit.Page{Limit: pageSize, Cursor: v.Form.Get("cursor")}); err != nil {
+		return err
+	}
+	if page.Connected, err = c.attendance(v, queue); err != nil {
 		return err
 	}
 	return v.Render("subscription", page)

@@ -78,8 +78,8 @@ func (c *Console) addSurroundings(v *visit, page *taskPage) (err error) {
 		page.Dependencies = append(page.Dependencies, dependency)
 	}
 	if page.WaitingFor == orbit.WaitingForWorker {
-		workers, err := c.workersByQueue(v, page.Queue)
-		page.Workers = workers[page.Queue]
+		connected, err := c.attendance(v, page.Queue)
+		page.Workers = connected.Workers(page.Queue)
 		return err
 	}
 	if page.WaitingFor == orbit.WaitingForLimit && page.Group != "" {

@@ -64,7 +64,7 @@ func TestTaskPageSaysWhyItWaits(t *testing.T) {
 	s := newScene(t)
 	held := s.inReview("keyed", orbit.TaskRequest{Type: "charge", SerialKey: "account-7"}, "timeout")
 	must(s.Client.Queue("paused").Configure(t.Context(), orbit.QueueUpdate{Paused: new(true)}))
-	must(s.Client.Queue("limited").Configure(t.Context(), orbit.QueueUpdate{MaxRunning: new(1)}))
+	must(s.Client.Queue("limited").Configure(t.Context(), orbit.QueueUpdate{MaxRunning: new(1), Lease: new(orbit.Duration(time.Hour))}))
 	limited := s.submitMany("limited", 2, orbit.TaskRequest{Type: "x"})[1]
 	must(s.Client.Queue("limited").Claim(t.Context(), orbit.Claim{Max: 2}))
 	b := s.browser(s.Token)
@@ -110,6 +110,19 @@ func TestRetryKeepsDigitsAndSendsTheVersion(t *testing.T) {
 	expect(t, "the payload that the worker gets", string(lease.Task.Payload), payload)
 	must(s.Client.Complete(t.Context(), orbit.Completion{Receipt: lease.Receipt, Success: orbit.Success{Result: []byte(bigNumber)}}))
 	b.Await("#result", bigNumber)
+}
+
+func TestARefreshKeepsInputThatCameBackWithAnError(t *testing.T) {
+	s := newScene(t)
+	task := s.submit("billing", orbit.TaskRequest{Type: "charge"})
+	b := s.browser(s.Token)
+	b.Open("/tasks/" + task.ID)
+	b.Fill("#act [name=reason]", "sent twice")
+	lease := s.claim("billing")
+	expect(t, "a cancel of a task that has started since", b.Follow("#act button"), http.StatusConflict)
+	must(s.Client.Fail(t.Context(), orbit.Failure{Receipt: lease.Receipt, Error: "declined"}))
+	b.Await("#timeline", "declined")
+	expect(t, "the reason", webtest.Eval[string](b, `document.querySelector("[name=reason]").value`), "sent twice")
 }
 
 func TestResolveAReview(t *testing.T) {

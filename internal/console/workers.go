@@ -22,17 +22,27 @@ func (c *Console) workers(v *visit) error {
 	return v.Render("workers", page)
 }
 
-// workersByQueue counts the workers, but not the consumers, of one queue or of all.
-func (c *Console) workersByQueue(v *visit, queue string) (map[string]int, error) {
+// post is a queue's tasks or, with a subscription, its events.
+type post struct{ queue, subscription string }
+
+// attendance counts who is connected to each.
+type attendance map[post]int
+
+// Workers counts those who run a queue's tasks.
+func (a attendance) Workers(queue string) int { return a[post{queue: queue}] }
+
+// Consumers counts those who receive a subscription's events.
+func (a attendance) Consumers(queue, subscription string) int { return a[post{queue, subscription}] }
+
+// attendance covers one queue, or all if the name is empty.
+func (c *Console) attendance(v *visit, queue string) (attendance, error) {
 	list, err := c.service.Workers(v.Context(), v.Who.Caller, orbit.WorkerQuery{Queue: queue})
 	if err != nil {
 		return nil, err
 	}
-	counts := map[string]int{}
+	counts := attendance{}
 	for _, worker := range list.Workers {
-		if worker.Subscription == "" {
-			counts[worker.Queue]++
-		}
+		counts[post{worker.Queue, worker.Subscription}]++
 	}
 	return counts, nil
 }

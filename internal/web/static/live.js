@@ -11,10 +11,11 @@ const REFRESH_MS = 5000;
 function inUse(element) {
   const selection = getSelection();
   const selected = selection !== null && !selection.isCollapsed && selection.containsNode(element, true);
-  const edited = [...element.querySelectorAll("input")].some(
-    (input) => input.checked !== input.defaultChecked || (input.type === "text" && input.value !== input.defaultValue),
+  // A form that came back with an error holds the visitor's input as its defaults, so any value counts.
+  const typed = [...element.querySelectorAll("input"), ...element.querySelectorAll("textarea")].some(
+    (field) => field.type.startsWith("text") && field.value !== "",
   );
-  return selected || edited || element.querySelector(":focus-visible, details[open]") !== null;
+  return selected || typed || element.querySelector(":focus-visible, input:checked, details[open]") !== null;
 }
 
 /** @returns {Promise<void>} */
@@ -25,7 +26,10 @@ async function refresh() {
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   for (const element of document.querySelectorAll("[data-live]")) {
     const replacement = fresh.getElementById(element.id);
-    if (replacement && !inUse(element) && !replacement.isEqualNode(element)) element.replaceWith(replacement);
+    if (!replacement || inUse(element) || replacement.isEqualNode(element)) continue;
+    const { scrollLeft } = element;
+    element.replaceWith(replacement);
+    replacement.scrollLeft = scrollLeft;
   }
 }
 

@@ -40,10 +40,12 @@ func Start(t testing.TB, site string) *Browser {
 		testdb.Skip(t, "chromium is not installed")
 	}
 	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]),
-		chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.WindowSize(1360, 900),
+		chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.WindowSize(1360, 900), chromedp.WSURLReadTimeout(patience),
 		chromedp.Flag("disable-background-networking", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
-		chromedp.Flag("accept-lang", "en"), chromedp.Flag("hide-scrollbars", true))
+		chromedp.Flag("accept-lang", "en"), chromedp.Flag("hide-scrollbars", true),
+		// Unseen parts of the window would take a process of their own.
+		chromedp.Flag("disable-features", "Translate,WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,PreloadTopChromeWebUI"))
 	allocator, release := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, closeTab := chromedp.NewContext(allocator)
 	b := &Browser{t: t, ctx: ctx, site: site}
