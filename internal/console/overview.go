@@ -11,8 +11,8 @@ import (
 
 const (
 	shortWindow = 15 * time.Minute
-	chartSteps  = 90
-	sparkSteps  = 30
+	// chartSteps is the same for large and small charts, so that the queues' figures add up to the totals.
+	chartSteps = 60
 	// maxQueueRows bounds the overview's table. A search by name finds the rest.
 	maxQueueRows = 100
 )
@@ -74,7 +74,7 @@ func (c *Console) overview(v *visit) error {
 		shown = shown[:maxQueueRows]
 	}
 	for i, q := range shown {
-		readings := c.history.read(v.Who.App, shown[i:i+1], time.Now(), window(v), sparkSteps)
+		readings := c.history.read(v.Who.App, shown[i:i+1], time.Now(), window(v), chartSteps)
 		page.Queues = append(page.Queues, queueRow{q, connected.Workers(q.Name), drawCharts(v.Language, readings, 1)})
 	}
 	return v.Render("overview", page)
