@@ -40,6 +40,7 @@ func overhead(name string, db testdb.Kind, target float64, features ...feature) 
 var withItself = []comparison{
 	overhead("backlog", postgres, 1/1.2, delayedBacklog),
 	overhead("backlog", sqlite, 1/1.2, delayedBacklog),
+	{"ready_backlog", postgres, drain, orbitOn(postgres, 1_000_000), orbitOn(postgres, 100_000), 1 / 1.2},
 	overhead("long_key", postgres, 0.9, longKeyLine),
 	overhead("subscription", postgres, 0.7, acknowledged),
 	overhead("subscription", mysql, 0.7, acknowledged),

@@ -57,17 +57,26 @@ func acknowledged(ctx context.Context, o *orbitSystem) error {
 	return o.consume(ctx, func(context.Context, orbit.Event) error { return nil })
 }
 
-// throughInbox records each event in an Inbox, in another database of the same server.
-func throughInbox(ctx context.Context, o *orbitSystem) error {
+// businessDatabase opens another database of the same server.
+func (o *orbitSystem) businessDatabase() (*sql.DB, error) {
 	business, err := o.lab.database(o.db.Kind, &o.cleanup)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	db, err := testdb.Open(business.URL)
+	if err == nil {
+		db.SetMaxIdleConns(64)
+		o.add(func() { _ = db.Close() })
+	}
+	return db, err
+}
+
+// throughInbox records each event in an Inbox.
+func throughInbox(ctx context.Context, o *orbitSystem) error {
+	db, err := o.businessDatabase()
 	if err != nil {
 		return err
 	}
-	o.add(func() { _ = db.Close() })
 	if err := inbox.CreateTables(ctx, db); err != nil {
 		return err
 	}

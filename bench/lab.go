@@ -23,7 +23,7 @@ type lab struct {
 }
 
 // The servers keep their default durability, and get memory as any production server would.
-// MySQL's manual advises against dedicated log writer threads where few sessions write at once.
+// MySQL's dedicated log writer threads are off, which is its setting for machines with few cores.
 var serverArgs = map[testdb.Kind][]string{
 	postgres: {"-c", "shared_buffers=2GB", "-c", "max_wal_size=8GB"},
 	mysql:    {"--innodb-buffer-pool-size=2G", "--innodb-redo-log-capacity=1G", "--innodb-log-writer-threads=OFF"},

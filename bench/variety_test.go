@@ -4,15 +4,20 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/cookiejar"
 	"net/http/httptest"
+	"net/url"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/orbit-tasks/orbit"
+	"github.com/orbit-tasks/orbit/outbox"
 )
 
 // withSubmit is Orbit with another way to submit.
@@ -81,6 +86,31 @@ func BenchmarkInterfaces(b *testing.B) {
 			return command.Run()
 		}}, scaled(100_000)))(b).rate, "tasks/s")
 	})
+	b.Run("orbit_work", func(b *testing.B) {
+		o, tasks := started(b, lab, postgres), scaled(3000)
+		check(b, submitAll(b.Context(), o.queue(), tasks, alike()))
+		b.ReportMetric(float64(tasks)/timed(func() {
+			o.start(b.Context(), func(ctx context.Context) error {
+				_ = exec.CommandContext(ctx, lab.orbit, "work", "bench", "--concurrency", "16", "--url", o.url, "--token", o.token, "--", "cat").Run()
+				return nil
+			})
+			check(b, until(b.Context(), func() (bool, error) { done, err := o.succeeded(b.Context()); return done == tasks, err }))
+		}), "tasks/s")
+	})
+	b.Run("outbox", func(b *testing.B) {
+		o := started(b, lab, postgres)
+		db := must(o.businessDatabase())(b)
+		check(b, outbox.CreateTable(b.Context(), db))
+		box := must(outbox.New(b.Context(), db))(b)
+		o.start(b.Context(), box.Relay(o.admin).Run)
+		b.ReportMetric(must(timeLoad(b.Context(), withSubmit{o, func(ctx context.Context) error {
+			tx, err := db.BeginTx(ctx, nil)
+			if err != nil {
+				return err
+			}
+			return errors.Join(box.Add(ctx, tx, "bench", "job", newPayload()), tx.Commit())
+		}}, single, scaled(20_000)))(b).rate, "tasks/s")
+	})
 	b.Run("webhook", func(b *testing.B) {
 		receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 		defer receiver.Close()
@@ -90,4 +120,41 @@ func BenchmarkInterfaces(b *testing.B) {
 		must(o.subscription.Configure(b.Context(), orbit.SubscriptionUpdate{Webhook: &orbit.Webhook{URL: receiver.URL}}))(b)
 		b.ReportMetric(must(timeLoad(b.Context(), o, single, scaled(20_000)))(b).rate, "tasks/s")
 	})
+}
+
+func BenchmarkOperating(b *testing.B) {
+	lab, ctx := testLab(b), b.Context()
+	for _, tasks := range []int{30_000, 300_000} {
+		b.Run(fmt.Sprint(tasks), func(b *testing.B) {
+			o := started(b, lab, postgres)
+			check(b, errors.Join(o.fill(ctx, tasks, alike()), o.runAll(ctx)))
+			browser := &http.Client{Jar: must(cookiejar.New(nil))(b)}
+			check(b, must(browser.PostForm(o.url+"/sign-in", url.Values{"token": {adminToken}}))(b).Body.Close()) //nolint:bodyclose // It is closed.
+			for name, path := range map[string]string{"overview": "/", "search": "/tasks?state=succeeded", "review": "/review", "metrics": "/metrics"} {
+				request := must(http.NewRequestWithContext(ctx, http.MethodGet, o.url+path, nil))(b)
+				request.Header.Set("Authorization", "Bearer "+adminToken)
+				times := make([]float64, 9)
+				for i := range times {
+					times[i] = timed(func() { check(b, readPage(browser, request)) })
+				}
+				b.ReportMetric(1000*percentile(times, 0.5), "ms/"+name)
+			}
+			archive := filepath.Join(b.TempDir(), "backup")
+			for _, step := range [][2]string{{"backup", o.db.URL}, {"restore", must(lab.database(mysql, &o.cleanup))(b).URL}} {
+				command := exec.CommandContext(ctx, lab.orbit, "db", step[0], archive, "--db", step[1])
+				b.ReportMetric(float64(scaled(tasks))/timed(func() { check(b, command.Run()) }), "tasks/s/"+step[0])
+			}
+		})
+	}
+}
+
+func readPage(browser *http.Client, request *http.Request) error {
+	response, err := browser.Do(request)
+	if err != nil {
+		return err
+	}
+	if _, err = io.Copy(io.Discard, response.Body); response.StatusCode != http.StatusOK || response.Request.URL.Path != request.URL.Path {
+		err = fmt.Errorf("%s gave %s at %s", request.URL, response.Status, response.Request.URL)
+	}
+	return errors.Join(err, response.Body.Close())
 }
