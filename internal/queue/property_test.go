@@ -18,6 +18,9 @@ import (
 
 var seeds = flag.Uint64("seeds", 1, "how many random games to play in each setting")
 
+// epoch is when each game begins.
+var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+
 func TestMain(m *testing.M) { testdb.Main(m) }
 
 // cacheUse is what happens to a queue's state between its turns.
@@ -58,7 +61,9 @@ type heldLease struct {
 	receipt string
 }
 
-func TestRulesAgreeWithASimpleModel(t *testing.T) {
+func TestRulesAgreeWithASimpleModel(t *testing.T) { playGames(t, (*game).play) }
+
+func playGames(t *testing.T, play func(*game)) {
 	testdb.Each(t, func(t *testing.T, db testdb.DB) {
 		open, location := store.Open, db.URL
 		if db.Kind == testdb.SQLite {
@@ -80,7 +85,7 @@ func TestRulesAgreeWithASimpleModel(t *testing.T) {
 					random := rand.New(rand.NewPCG(seed, uint64(queue.RefOf(string(db.Kind), string(cache)).ID)))
 					g := &game{t: t, random: random, store: opened, ref: queue.RefOf("app", name), cache: cache}
 					g.model = model{lines: map[string][]*modelTask{}, keyStates: map[string]string{}}
-					g.play()
+					play(g)
 				})
 			}
 		}
@@ -132,6 +137,7 @@ func (g *game) turn() {
 	for _, move := range moves {
 		move.check()
 	}
+	g.expect("the number of tasks", len(g.seqs), len(g.model.tasks))
 	g.expect("the events", events, g.model.events)
 	g.model.events = nil
 	g.expect("the number of leases", len(claim.Grants), granted)
@@ -194,7 +200,7 @@ func (g *game) apply(turn queue.Turn) []*queue.Event {
 	tx, locked, err := g.store.Lock(g.t.Context(), g.ref)
 	g.expect("locking", err, nil)
 	defer tx.Rollback()
-	turn.Source, turn.Now = tx, time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC).Add(g.model.now).UnixMicro()
+	turn.Source, turn.Now = tx, epoch.Add(g.model.now).UnixMicro()
 	if g.state == nil || g.cache == dropped {
 		g.state = queue.Open(*locked.Header, tx)
 	}
@@ -210,7 +216,6 @@ func (g *game) apply(turn queue.Turn) []*queue.Event {
 	for _, spec := range changes.Specs.Added {
 		g.seqs, g.versions, g.views = append(g.seqs, spec.Seq), append(g.versions, 0), append(g.views, "")
 	}
-	g.expect("the number of tasks", len(g.seqs), len(g.model.tasks))
 	return changes.Events.Added
 }
 
