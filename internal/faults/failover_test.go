@@ -51,6 +51,7 @@ func TestFailoverToASynchronousReplicaLosesNothing(t *testing.T) {
 func failOver(t *testing.T, kind testdb.Kind, silently bool) time.Duration {
 	p := newPair(t, kind, true)
 	c := cluster.Start(t, p.db, cluster.Options{})
+	c.AddSealing()
 	c.Load()
 	// The replica falls behind first, so a commit that was confirmed without it would be lost.
 	p.stream.Silence()

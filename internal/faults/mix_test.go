@@ -40,6 +40,7 @@ func TestRandomMix(t *testing.T) {
 			maps.Copy(choices, m.databaseFaults())
 		}
 		m.Cluster = cluster.Start(t, db, options)
+		m.AddSealing()
 		m.Load()
 
 		var deck []string
@@ -86,9 +87,11 @@ func (m *mix) freeze(process *faults.Process) {
 
 func (m *mix) processFaults() map[string]func() {
 	choices := map[string]func(){
-		"kill a node":    func() { m.kill(pick(m, m.Nodes).Process) },
-		"kill all nodes": func() { m.kill(m.Nodes[0].Process, m.Nodes[1].Process, m.Nodes[2].Process) },
-		"freeze a node":  func() { m.freeze(pick(m, m.Nodes).Process) },
+		"kill a node":           func() { m.kill(pick(m, m.Nodes).Process) },
+		"kill all nodes":        func() { m.kill(m.Nodes[0].Process, m.Nodes[1].Process, m.Nodes[2].Process) },
+		"freeze a node":         func() { m.freeze(pick(m, m.Nodes).Process) },
+		"kill a sealing node":   func() { m.kill(pick(m, m.Sealers).Process) },
+		"freeze a sealing node": func() { m.freeze(pick(m, m.Sealers).Process) },
 		"restart a node": func() {
 			node := pick(m, m.Nodes)
 			node.AwaitReady()
@@ -96,7 +99,7 @@ func (m *mix) processFaults() map[string]func() {
 			node.Restart()
 		},
 	}
-	for _, role := range []cluster.Role{cluster.Producer, cluster.Worker, cluster.Consumer, cluster.Relay, cluster.Clerk, cluster.Tenant} {
+	for _, role := range []cluster.Role{cluster.Producer, cluster.Worker, cluster.Consumer, cluster.Relay, cluster.Clerk, cluster.Tenant, cluster.Signer} {
 		choices["kill a "+string(role)] = func() { m.kill(pick(m, m.Playing(role)).Process) }
 		choices["freeze a "+string(role)] = func() { m.freeze(pick(m, m.Playing(role)).Process) }
 	}

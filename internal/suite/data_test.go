@@ -8,8 +8,10 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/orbit-tasks/orbit"
+	"github.com/orbit-tasks/orbit/internal/faults"
 	"github.com/orbit-tasks/orbit/internal/testdb"
 )
 
@@ -92,11 +94,12 @@ func TestKeysThatOnlyLookAlikeAreDifferent(t *testing.T) {
 }
 
 func TestBatchOfLargePayloadsIsStoredAndClaimedInParts(t *testing.T) {
-	overHTTPOnEveryDatabase(t, func(t *testing.T, api rawAPI) {
+	testdb.Each(t, func(t *testing.T, db testdb.DB) {
+		// Under the race detector, a busy machine would hold the lock for longer than the database allows.
+		queue := faults.Client(t, faults.StartNode(t, db).URL).Queue("q")
+		must(queue.Configure(t.Context(), orbit.QueueUpdate{Lease: new(orbit.Duration(time.Hour))}))(t)
 		// Quotes double in a MySQL statement, which takes this batch past MariaDB's largest packet.
 		payload := `"` + strings.Repeat("'", 1<<20-2) + `"`
-		api.put("/v1/queues/q", `{"lease":"1h"}`).is(200)
-		queue := must(orbit.NewClient(api.url, api.token))(t).Queue("q")
 		tasks := make([]orbit.TaskRequest, 10)
 		for i := range tasks {
 			tasks[i] = orbit.TaskRequest{Type: "t", Payload: json.RawMessage(payload)}

@@ -35,6 +35,7 @@ var roles = map[cluster.Role]func(*actor, context.Context) error{
 	cluster.Consumer: (*actor).consume,
 	cluster.Clerk:    (*actor).takeOrders,
 	cluster.Tenant:   (*actor).pressLimits,
+	cluster.Signer:   (*actor).sign,
 	cluster.Relay:    (*actor).relay,
 }
 

@@ -39,8 +39,9 @@ type Cluster struct {
 	Options
 	Nodes []*faults.Node
 	// Links[i] is the proxy between Nodes[i] and the database.
-	Links  []*faults.Proxy
-	Actors []*Actor
+	Links   []*faults.Proxy
+	Actors  []*Actor
+	Sealers []*faults.Node
 	// Log and Client are the test's own, and Queue its handle on the main queue.
 	Log    *history.Log
 	Client *orbit.Client

@@ -32,7 +32,7 @@ func (c *Cluster) Judge() []history.Violation {
 			}
 		}
 	}
-	c.t.Logf("judging %d records: %d tasks, %d lost attempts, %d events applied, %d orders", len(records), len(final.Tasks), lost, len(final.Ledger), len(final.Orders))
+	c.t.Logf("judging %d records: %d tasks, %d lost attempts, %d events applied, %d orders, %d documents", len(records), len(final.Tasks), lost, len(final.Ledger), len(final.Orders), len(final.Documents))
 	return history.Check(records, final)
 }
 
@@ -49,7 +49,7 @@ func (c *Cluster) Stop(roles ...Role) {
 
 func (c *Cluster) drain() {
 	c.t.Helper()
-	c.Stop(Producer, Clerk, Tenant)
+	c.Stop(Producer, Clerk, Tenant, Signer)
 	c.stopSchedule()
 	if len(c.Playing(Consumer)) == 0 {
 		c.Add(Consumer)
@@ -84,7 +84,7 @@ func (c *Cluster) final() *history.Final {
 	ctx := c.t.Context()
 	final := &history.Final{
 		Tasks: c.tasks(c.Client, history.Main), KeyStates: map[string]int64{}, Ledger: map[string]int{},
-		Orders: c.names("SELECT name FROM orders"),
+		Orders: c.names("SELECT name FROM orders"), Documents: c.documents(),
 	}
 	if c.tenant != nil {
 		final.Tasks = append(final.Tasks, c.tasks(c.tenant, history.Limited)...)

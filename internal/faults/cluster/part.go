@@ -20,6 +20,7 @@ const (
 	Clerk    Role = "clerk"
 	Relay    Role = "relay"
 	Tenant   Role = "tenant"
+	Signer   Role = "signer"
 )
 
 // Part is all that an actor is told.

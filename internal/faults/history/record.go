@@ -56,10 +56,13 @@ type Record struct {
 	Text string `json:"text,omitzero"`
 }
 
+// DigestLength is how many hexadecimal digits of a SHA-256 a record keeps.
+const DigestLength = 16
+
 // Digest stands for some bytes in a record.
 func Digest(data []byte) string {
 	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:8])
+	return hex.EncodeToString(sum[:DigestLength/2])
 }
 
 // Log appends to the one file of a history. Each record is one write, so the file's order is the
