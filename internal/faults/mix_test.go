@@ -33,7 +33,9 @@ func TestRandomMix(t *testing.T) {
 	eachKind(t, allKinds, func(t *testing.T, kind testdb.Kind) {
 		m := &mix{t: t, random: rand.New(rand.NewPCG(*mixSeed, uint64(len(kind))))}
 		db, choices := testdb.DB{Kind: kind, Dir: t.TempDir()}, m.processFaults()
-		options := cluster.Options{Proxied: true, Seed: *mixSeed, Burst: int(min(4+*mixTasks/2000, 128))}
+		// A long run submits in large bursts, which take longer to commit.
+		burst := min(4+*mixTasks/1000, 1000)
+		options := cluster.Options{Proxied: true, Seed: *mixSeed, Burst: int(burst), Lease: time.Duration(2000+burst) * time.Millisecond}
 		if kind != testdb.SQLite {
 			m.server, db = testdb.NewServer(t, kind)
 			options.Business = testdb.DB{Kind: kind, URL: must(m.server.NewDatabase())(t)}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"strings"
 	"time"
 
 	"github.com/orbit-tasks/orbit"
@@ -14,9 +15,9 @@ import (
 	"github.com/orbit-tasks/orbit/outbox"
 )
 
-// insert adds a row to one of the business's tables. Ids and names need no escaping.
-func insert(ctx context.Context, tx *sql.Tx, table, value string) error {
-	_, err := tx.ExecContext(ctx, fmt.Sprintf("INSERT INTO %s VALUES ('%s')", table, value))
+// insert adds rows to one of the business's tables. Ids and names need no escaping.
+func insert(ctx context.Context, tx *sql.Tx, table string, values ...string) error {
+	_, err := tx.ExecContext(ctx, fmt.Sprintf("INSERT INTO %s VALUES ('%s')", table, strings.Join(values, "'), ('")))
 	return err
 }
 
@@ -39,8 +40,12 @@ func withBusiness[B any](ctx context.Context, a *actor, open func(*sql.DB) (B, e
 func (a *actor) consume(ctx context.Context) error {
 	open := func(db *sql.DB) (*inbox.Inbox, error) { return inbox.New(ctx, db, history.Ledger, history.Main) }
 	return withBusiness(ctx, a, open, func(_ *sql.DB, box *inbox.Inbox) error {
-		apply := box.Handler(func(ctx context.Context, tx *sql.Tx, event orbit.Event) error {
-			return insert(ctx, tx, history.Ledger, event.ID)
+		apply := box.BatchHandler(func(ctx context.Context, tx *sql.Tx, events []orbit.Event) error {
+			var ids []string
+			for _, event := range events {
+				ids = append(ids, event.ID)
+			}
+			return insert(ctx, tx, history.Ledger, ids...)
 		})
 		return a.client.Queue(history.Main).Subscription(history.Ledger).Consume(ctx, func(ctx context.Context, event orbit.Event) error {
 			a.Add(history.Record{Kind: history.Received, Name: event.Data.BusinessKey, ID: event.ID, Key: orbit.DeliveryOf(ctx).ID, Digest: history.Digest(event.Raw)})
@@ -59,7 +64,7 @@ func (a *actor) relay(ctx context.Context) error {
 
 func (a *actor) takeOrders(ctx context.Context) error {
 	return a.withOutbox(ctx, func(db *sql.DB, box *outbox.Outbox) error {
-		return repeat(ctx, 60*time.Millisecond, func(ctx context.Context) {
+		return repeat(ctx, a.aside(60*time.Millisecond), func(ctx context.Context) {
 			if err := a.takeOrder(ctx, db, box); err != nil {
 				log.Print(err)
 			}

@@ -78,6 +78,9 @@ func (a *actor) newName() string {
 	return fmt.Sprint(a.prefix, a.named)
 }
 
+// aside stretches the pause of a side workload, which leaves the machine to large bursts.
+func (a *actor) aside(pause time.Duration) time.Duration { return pause * time.Duration(1+a.Burst/100) }
+
 // repeat takes a step again and again. A step that has begun is finished.
 func repeat(ctx context.Context, pause time.Duration, step func(context.Context)) error {
 	for ctx.Err() == nil {

@@ -23,9 +23,9 @@ func (a *actor) sign(ctx context.Context) error {
 		return err
 	}
 	contract := sample.Contract(1)
-	return repeat(ctx, 400*time.Millisecond, func(ctx context.Context) {
+	return repeat(ctx, a.aside(400*time.Millisecond), func(ctx context.Context) {
 		// Signers agree on the document by the clock, so that they compete for it.
-		id, name := fmt.Sprint("contract-", time.Now().Unix()/5), a.newName()
+		id, name := fmt.Sprint("contract-", time.Now().UnixNano()/int64(a.aside(5*time.Second))), a.newName()
 		if _, err := sealing.Document(id).Upload(ctx, "contract.pdf", bytes.NewReader(contract), int64(len(contract))); !a.note(err) {
 			return
 		}

@@ -22,7 +22,7 @@ func (a *actor) pressLimits(ctx context.Context) error {
 	var working sync.WaitGroup
 	defer working.Wait()
 	working.Go(func() { a.note(a.worker(history.Limited).Run(ctx)) })
-	return repeat(ctx, 80*time.Millisecond, func(ctx context.Context) {
+	return repeat(ctx, a.aside(80*time.Millisecond), func(ctx context.Context) {
 		request := cluster.Request(a.newName(), history.Plain, "", history.Payload{Pause: time.Duration(a.random.IntN(150)) * time.Millisecond})
 		if _, err := cluster.Submit(ctx, a.Log, a.client.Queue(history.Limited), request); !errors.Is(err, orbit.ErrQuotaExceeded) {
 			a.note(err)

@@ -121,7 +121,7 @@ func (c *Cluster) Add(role Role, changes ...func(*Part)) *Actor {
 	number := len(c.Actors)
 	part := Part{
 		Role: role, Name: fmt.Sprint(role, number), Seed: c.Seed<<16 + uint64(number), History: c.history,
-		URLs: c.URLs(number), Token: faults.AdminToken, Queue: history.Main, Business: c.Business, Burst: c.Burst, Concurrency: 2 * c.Burst,
+		URLs: c.URLs(number), Token: faults.AdminToken, Queue: history.Main, Business: c.Business, Burst: c.Burst, Concurrency: min(2*c.Burst, 500),
 	}
 	for _, change := range changes {
 		change(&part)

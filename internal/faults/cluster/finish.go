@@ -1,7 +1,10 @@
 package cluster
 
 import (
+	"context"
 	"encoding/json"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/orbit-tasks/orbit"
 	"github.com/orbit-tasks/orbit/internal/faults/history"
@@ -142,13 +145,19 @@ func (c *Cluster) names(query string) (names []string) {
 
 func (c *Cluster) tasks(client *orbit.Client, queue string) (tasks []*history.Task) {
 	c.t.Helper()
+	var readers errgroup.Group
+	readers.SetLimit(16)
 	for stored, err := range client.Tasks(c.t.Context(), orbit.TaskFilter{Queue: queue}) {
 		c.must(err)
 		task := &history.Task{
 			ID: stored.ID, Queue: queue, Name: stored.BusinessKey, Type: stored.Type, Key: stored.SerialKey, State: stored.State,
 			Payload: history.Digest(stored.Payload), ResultDigest: history.Digest(stored.Result),
-			Created: stored.CreatedAt, ScheduledFor: stored.ScheduledFor, Ended: stored.EndedAt, Attempts: c.attempts(client, stored),
+			Created: stored.CreatedAt, ScheduledFor: stored.ScheduledFor, Ended: stored.EndedAt,
 		}
+		readers.Go(func() (err error) {
+			task.Attempts, err = attemptsOf(c.t.Context(), client, stored)
+			return err
+		})
 		var payload history.Payload
 		c.must(json.Unmarshal(stored.Payload, &payload))
 		if task.Odd = history.Digest(payload.Odd); stored.State == orbit.StateSucceeded {
@@ -156,21 +165,23 @@ func (c *Cluster) tasks(client *orbit.Client, queue string) (tasks []*history.Ta
 		}
 		tasks = append(tasks, task)
 	}
+	c.must(readers.Wait())
 	return tasks
 }
 
-func (c *Cluster) attempts(client *orbit.Client, task *orbit.Task) (attempts []history.Attempt) {
-	c.t.Helper()
+func attemptsOf(ctx context.Context, client *orbit.Client, task *orbit.Task) (attempts []history.Attempt, err error) {
 	// Three versions leave room for one lease alone, whose fence is the time of its start. That spares most calls.
 	if task.Version == 3 && task.State == orbit.StateSucceeded {
-		return []history.Attempt{{Fence: task.StartedAt.UnixMicro(), Began: task.StartedAt, Ended: task.EndedAt, Kind: string(task.State)}}
+		return []history.Attempt{{Fence: task.StartedAt.UnixMicro(), Began: task.StartedAt, Ended: task.EndedAt, Kind: string(task.State)}}, nil
 	}
-	recorded, err := client.History(c.t.Context(), task.ID)
-	c.must(err)
+	recorded, err := client.History(ctx, task.ID)
+	if err != nil {
+		return nil, err
+	}
 	for _, entry := range recorded.Entries {
 		if entry.Fence != 0 {
 			attempts = append(attempts, history.Attempt{Fence: entry.Fence, Began: entry.At, Ended: entry.EndedAt, Kind: entry.Kind})
 		}
 	}
-	return attempts
+	return attempts, nil
 }
