@@ -37,7 +37,7 @@ func TestKillOfOneNodeAndOfAllNodes(t *testing.T) {
 
 func TestKillOfAWorkerBeforeAndAfterItsSideEffect(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db testdb.DB) {
-		c := cluster.Start(t, db, cluster.Options{})
+		c := cluster.Start(t, db, cluster.Options{Lease: steadyLease})
 		c.Load()
 		for effects, moment := range []string{"before", "after"} {
 			repeatable, delicate := c.SubmitGated("add "+moment, history.Add, "gated"), c.SubmitGated("charge "+moment, history.Charge, "")
@@ -78,9 +78,8 @@ func TestRollingRestartShowsCallersNoError(t *testing.T) {
 
 func TestKillOfTheDatabaseForLongerThanALease(t *testing.T) {
 	eachKind(t, servers, func(t *testing.T, kind testdb.Kind) {
-		const lease = 4 * time.Second
 		server, db := testdb.NewServer(t, kind)
-		c := cluster.Start(t, db, cluster.Options{Lease: lease})
+		c := cluster.Start(t, db, cluster.Options{Lease: steadyLease})
 		c.Load()
 		var tasks []*cluster.Gated
 		var runs []*cluster.Run
@@ -93,11 +92,11 @@ func TestKillOfTheDatabaseForLongerThanALease(t *testing.T) {
 		for _, run := range runs[:3] {
 			run.Finish()
 		}
-		time.Sleep(lease + time.Second)
+		time.Sleep(steadyLease + time.Second)
 		check(t, server.Resume())
 		c.AwaitSuccesses(30)
 		// The other handlers run on until the nodes expire leases again.
-		time.Sleep(lease + time.Second)
+		time.Sleep(steadyLease + time.Second)
 		for i, run := range runs {
 			run.Finish()
 			tasks[i].Expect(orbit.StateSucceeded, 1)
@@ -111,7 +110,7 @@ func TestKillOfTheDatabaseForLongerThanALease(t *testing.T) {
 
 func TestKeyKeepsItsOrderWhenWorkerAndNodeDieDuringItsFirstTask(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db testdb.DB) {
-		c := cluster.Start(t, db, cluster.Options{Nodes: 1})
+		c := cluster.Start(t, db, cluster.Options{Nodes: 1, Lease: steadyLease})
 		worker := c.Add(cluster.Worker, func(p *cluster.Part) { p.Concurrency = 3 })
 		var line []*cluster.Gated
 		for i := range 3 {
@@ -138,7 +137,7 @@ func TestKeyKeepsItsOrderWhenWorkerAndNodeDieDuringItsFirstTask(t *testing.T) {
 
 func TestOnlyAttemptEndedBySignal(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db testdb.DB) {
-		c := cluster.Start(t, db, cluster.Options{Nodes: 1, Lease: 5 * time.Second})
+		c := cluster.Start(t, db, cluster.Options{Nodes: 1, Lease: steadyLease})
 		worker := c.Add(cluster.Worker)
 		repeatable := c.SubmitGated("repeatable", history.Plain, "", orbit.MaxAttempts(1))
 		delicate := c.SubmitGated("delicate", history.Charge, "", orbit.MaxAttempts(1))
@@ -160,7 +159,7 @@ func TestOnlyAttemptEndedBySignal(t *testing.T) {
 func TestCounterEqualsItsSuccessesThroughKills(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db testdb.DB) {
 		const increments = 2000
-		c := cluster.Start(t, db, cluster.Options{Nodes: 2})
+		c := cluster.Start(t, db, cluster.Options{Nodes: 2, Lease: steadyLease})
 		for range 8 {
 			c.Add(cluster.Worker)
 		}
@@ -180,11 +179,11 @@ func TestCounterEqualsItsSuccessesThroughKills(t *testing.T) {
 		submit(increments/2, increments)
 
 		// The key stays on the node that ended its last task, so that is the one to kill.
-		c.AwaitSuccesses(100 - c.Counts()[orbit.StateSucceeded])
+		c.AwaitTotal(100)
 		starts := slices.DeleteFunc(c.Records(), func(record history.Record) bool { return record.Kind != history.Started })
 		busy := c.Named(starts[len(starts)-1].Actor).URLs[0]
 		c.Nodes[slices.Index(c.URLs(0), busy)].Kill()
-		c.AwaitSuccesses(increments/2 - 1 - c.Counts()[orbit.StateSucceeded])
+		c.AwaitTotal(increments/2 - 1)
 		run := gated.NextRun()
 		run.Act()
 		run.Worker.Kill()

@@ -3,6 +3,7 @@ package faults_test
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -14,9 +15,8 @@ import (
 	"github.com/orbit-tasks/orbit/internal/testdb"
 )
 
-// timeToServe is how long it takes until every node has stored a task and read it back.
-func timeToServe(t *testing.T, c *cluster.Cluster) time.Duration {
-	start := time.Now()
+// useEveryNode has each node store a task and read it back.
+func useEveryNode(t *testing.T, c *cluster.Cluster) {
 	var calls sync.WaitGroup
 	for _, node := range c.Nodes {
 		calls.Go(func() {
@@ -31,15 +31,14 @@ func timeToServe(t *testing.T, c *cluster.Cluster) time.Duration {
 		})
 	}
 	calls.Wait()
-	return time.Since(start)
 }
 
 func TestFailoverToASynchronousReplicaLosesNothing(t *testing.T) {
 	// A dead process resets its connections. A dead host leaves them silent.
-	for _, dead := range []string{"process"} {
+	for _, dead := range []string{"process", "host"} {
 		t.Run(dead, func(t *testing.T) {
 			eachKind(t, servers, func(t *testing.T, kind testdb.Kind) {
-				within(t, 5*time.Second, "serving again after the promotion", func() (took time.Duration) {
+				within(t, 5*time.Second, "serving again after the promotion", func() (took span) {
 					t.Run("round", func(t *testing.T) { took = failOver(t, kind, dead == "host") })
 					return took
 				})
@@ -48,7 +47,7 @@ func TestFailoverToASynchronousReplicaLosesNothing(t *testing.T) {
 	}
 }
 
-func failOver(t *testing.T, kind testdb.Kind, silently bool) time.Duration {
+func failOver(t *testing.T, kind testdb.Kind, silently bool) span {
 	p := newPair(t, kind, true)
 	c := cluster.Start(t, p.db, cluster.Options{})
 	c.AddSealing()
@@ -62,7 +61,7 @@ func failOver(t *testing.T, kind testdb.Kind, silently bool) time.Duration {
 	p.primary.Kill()
 	p.stream.Refuse()
 	p.promote()
-	took := timeToServe(t, c)
+	took := timed(func() { useEveryNode(t, c) })
 	c.AwaitSuccesses(30)
 	c.Finish()
 	return took
@@ -102,6 +101,7 @@ func TestLostAsynchronousTailRepeatsNoIDOrFence(t *testing.T) {
 
 		p.primary.Kill()
 		p.stream.Refuse()
+		faults.Eventually(t, "the nodes to refuse a replica", func() bool { return !slices.ContainsFunc(c.Nodes, (*faults.Node).Ready) })
 		p.promote()
 		c.AwaitSuccesses(100)
 		_, err := c.Client.Task(t.Context(), lost.ID)

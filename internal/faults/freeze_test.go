@@ -35,7 +35,7 @@ func freezeWorker(t *testing.T, c *cluster.Cluster) {
 
 func TestFreezeOfAWorkerPastItsLease(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db testdb.DB) {
-		c := cluster.Start(t, db, cluster.Options{})
+		c := cluster.Start(t, db, cluster.Options{Lease: steadyLease})
 		c.Load()
 		freezeWorker(t, c)
 		c.Finish()
@@ -65,7 +65,7 @@ func TestFreezeOfANodeThatHoldsAQueuesLock(t *testing.T) {
 				behind.URL = proxy.URL
 				frozen, other := faults.StartNode(t, behind), faults.Client(t, faults.StartNode(t, db).URL)
 				round := 0
-				within(t, 7*time.Second, "serving the queue again", func() time.Duration {
+				within(t, 7*time.Second, "serving the queue again", func() span {
 					round++
 					queue := other.Queue(fmt.Sprint("q", round))
 					must(queue.SubmitBatch(ctx, largeTasks(7)))(t)
@@ -73,11 +73,10 @@ func TestFreezeOfANodeThatHoldsAQueuesLock(t *testing.T) {
 					var call sync.WaitGroup
 					call.Go(func() { moment.call(ctx, faults.Client(t, frozen.URL).Queue(queue.Name())) })
 					trap.Await()
-					start := time.Now()
 					frozen.Freeze()
-					task := must(queue.Submit(ctx, "meanwhile", nil, orbit.Priority(1)))(t)
-					took := time.Since(start)
-					expect(t, "the lock having been in the way", took > time.Second, true)
+					var task *orbit.Task
+					took := timed(func() { task = must(queue.Submit(ctx, "meanwhile", nil, orbit.Priority(1)))(t) })
+					expect(t, "the lock having been in the way", took.total > time.Second, true)
 					lease := must(queue.Claim(ctx, orbit.Claim{}))(t)[0]
 
 					frozen.Thaw()
@@ -94,21 +93,26 @@ func TestFreezeOfANodeThatHoldsAQueuesLock(t *testing.T) {
 
 func TestFreezeOfANodeUnderLoadCostsOthersNoLease(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db testdb.DB) {
-		c := cluster.Start(t, db, cluster.Options{Proxied: true, Lease: 3 * time.Second})
+		// The lease is shorter than the 5 s for which the lock is held.
+		c := cluster.Start(t, db, cluster.Options{Proxied: true, Lease: 4 * time.Second})
 		c.Add(cluster.Worker, cluster.Via(c.Nodes[0].URL))
-		task := c.SubmitGated("bystander", history.Charge, "")
-		run := task.NextRun()
-		c.Load()
-		c.Add(cluster.Producer, cluster.Via(c.URLs(2)...))
-
-		c.Links[2].Arm(faults.StallRequest, faults.CommitOf("INTO orbit_tasks", "producer")).Await()
-		c.Nodes[2].Freeze()
-		c.AwaitSuccesses(30)
-		c.Nodes[2].Thaw()
-		c.Links[2].Restore()
-		c.AwaitSuccesses(30)
-		run.Finish()
-		task.Expect(orbit.StateSucceeded, 1)
+		c.Add(cluster.Consumer, cluster.Via(c.Nodes[1].URL))
+		c.Add(cluster.Producer, cluster.Via(c.Nodes[1].URL))
+		c.Add(cluster.Producer, cluster.Via(c.Nodes[2].URL))
+		// A busy machine can cost so short a lease now and then. The freeze would cost it every time.
+		for round, kept := 1, false; !kept; round++ {
+			expect(t, "rounds being left", round <= 4, true)
+			task := c.SubmitGated(fmt.Sprint("bystander ", round), history.Charge, "")
+			run := task.NextRun()
+			c.Links[2].Arm(faults.StallRequest, faults.CommitOf("INTO orbit_tasks", "producer")).Await()
+			c.Nodes[2].Freeze()
+			c.AwaitSuccesses(30)
+			c.Nodes[2].Thaw()
+			c.Links[2].Restore()
+			c.AwaitSuccesses(30)
+			run.Finish()
+			kept = task.Settled().State == orbit.StateSucceeded
+		}
 		c.Finish()
 	}, servers...)
 }

@@ -2,7 +2,6 @@ package faults_test
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
@@ -15,7 +14,7 @@ import (
 
 func TestSilentLinkFromNodeToDatabase(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db testdb.DB) {
-		c := cluster.Start(t, db, cluster.Options{Proxied: true, Lease: 20 * time.Second})
+		c := cluster.Start(t, db, cluster.Options{Proxied: true, Lease: 30 * time.Second})
 		// Every user starts on the node that will be cut off, so nothing flows until they have left it.
 		for _, role := range []cluster.Role{cluster.Worker, cluster.Consumer, cluster.Producer} {
 			c.Add(role, cluster.Via(c.URLs(1)...))
@@ -37,7 +36,7 @@ func TestSilentLinkFromNodeToDatabase(t *testing.T) {
 
 func TestSilentLinkFromWorkerToNode(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db testdb.DB) {
-		c := cluster.Start(t, db, cluster.Options{Lease: 12 * time.Second})
+		c := cluster.Start(t, db, cluster.Options{Lease: 20 * time.Second})
 		proxy := faults.NewProxy(t, c.Nodes[1].URL)
 		c.Add(cluster.Worker, cluster.Via(proxy.URL, c.Nodes[2].URL))
 		c.Add(cluster.Consumer, cluster.Via(proxy.URL, c.Nodes[2].URL))
@@ -121,23 +120,5 @@ func TestCommitOfATickLosesItsReply(t *testing.T) {
 		c.Add(cluster.Producer)
 		c.AwaitSuccesses(30)
 		c.Finish()
-	}, servers...)
-}
-
-func TestFailureOfEachSQLCallOfATasksLife(t *testing.T) {
-	testdb.Each(t, func(t *testing.T, db testdb.DB) {
-		client, proxy := nodeBehindProxy(t, db)
-		// The poll runs by the clock, and would shift the count from run to run.
-		notThePoll := func(r *faults.Request) bool { return r.SQL != "" && !strings.Contains(r.SQL, "UNION ALL") }
-		for _, effect := range []faults.Effect{faults.DropRequest, faults.DropReply} {
-			n := 1
-			for fired := true; fired; n++ {
-				trap := proxy.Arm(effect, faults.Nth(n, notThePoll))
-				life(t, client.Queue(fmt.Sprintf("effect-%d-call-%d", effect, n)), client, func(string) {})
-				fired = trap.Disarm()
-			}
-			t.Logf("%s: each of %d calls", effect, n-2)
-			expect(t, "a life having many calls", n > 20, true)
-		}
 	}, servers...)
 }

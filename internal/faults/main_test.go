@@ -2,6 +2,8 @@ package faults_test
 
 import (
 	"flag"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -10,8 +12,8 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	// These tests spend much of their time waiting for leases to run out.
-	_ = flag.Set("test.parallel", "4")
+	// These tests spend much of their time waiting, but each runs a dozen processes with deadlines.
+	_ = flag.Set("test.parallel", "3")
 	testdb.Main(m)
 }
 
@@ -19,6 +21,9 @@ var (
 	servers  = []testdb.Kind{testdb.MySQL, testdb.Postgres}
 	allKinds = []testdb.Kind{testdb.SQLite, testdb.MySQL, testdb.Postgres}
 )
+
+// steadyLease is for a test that counts attempts. A busy machine can cost a worker the usual short lease.
+const steadyLease = 8 * time.Second
 
 // eachKind is testdb.Each for a test that starts its own servers.
 func eachKind(t *testing.T, kinds []testdb.Kind, test func(*testing.T, testdb.Kind)) {
@@ -55,12 +60,35 @@ func expect[T comparable](t *testing.T, what string, got, want T) {
 	}
 }
 
-// within checks a bound on time. A busy machine only ever adds to a time, so the best of three counts.
-func within(t *testing.T, bound time.Duration, what string, measure func() time.Duration) {
+// span is how long something took, and for how much of that the machine kept the test from running.
+type span struct{ total, starved time.Duration }
+
+// timed sleeps in short naps beside the work, and counts each oversleep as starvation.
+func timed(work func()) (s span) {
+	const nap, slack = 5 * time.Millisecond, time.Millisecond
+	var done atomic.Bool
+	var napper sync.WaitGroup
+	defer napper.Wait()
+	defer done.Store(true)
+	start := time.Now()
+	napper.Go(func() {
+		for !done.Load() {
+			time.Sleep(nap)
+			slept := time.Since(start) - s.total
+			s.total, s.starved = s.total+slept, s.starved+max(slept-nap-slack, 0)
+		}
+	})
+	work()
+	return
+}
+
+// within checks a bound on time, less starvation. A busy machine also slows the servers, so the best of three counts.
+func within(t *testing.T, bound time.Duration, what string, measure func() span) {
 	t.Helper()
 	for range 3 {
 		took := measure()
-		if t.Logf("%s took %s", what, took.Round(time.Millisecond)); took <= bound {
+		t.Logf("%s took %s, of which the test was starved for %s", what, took.total.Round(time.Millisecond), took.starved.Round(time.Millisecond))
+		if took.total-took.starved <= bound {
 			return
 		}
 	}

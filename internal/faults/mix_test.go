@@ -33,9 +33,7 @@ func TestRandomMix(t *testing.T) {
 	eachKind(t, allKinds, func(t *testing.T, kind testdb.Kind) {
 		m := &mix{t: t, random: rand.New(rand.NewPCG(*mixSeed, uint64(len(kind))))}
 		db, choices := testdb.DB{Kind: kind, Dir: t.TempDir()}, m.processFaults()
-		// A long run submits in large bursts, which take longer to commit.
-		burst := min(4+*mixTasks/1000, 1000)
-		options := cluster.Options{Proxied: true, Seed: *mixSeed, Burst: int(burst), Lease: time.Duration(2000+burst) * time.Millisecond}
+		options := cluster.Options{Proxied: true, Seed: *mixSeed, Burst: int(min(4+*mixTasks/1000, 1000))}
 		if kind != testdb.SQLite {
 			m.server, db = testdb.NewServer(t, kind)
 			options.Business = testdb.DB{Kind: kind, URL: must(m.server.NewDatabase())(t)}
@@ -56,7 +54,7 @@ func TestRandomMix(t *testing.T) {
 			choices[deck[0]]()
 			deck = deck[1:]
 			m.NoteSkippedTicks()
-			m.AwaitSuccesses(max(20, *mixTasks*(number+1) / *mixFaults - m.succeeded()))
+			m.AwaitTotal(max(m.succeeded()+20, *mixTasks*(number+1) / *mixFaults))
 		}
 		m.Finish()
 	})

@@ -24,7 +24,7 @@ func expectViolation(t *testing.T, violations []history.Violation, guarantee str
 
 func TestCheckerCatchesOrbitWithNoStaleLeaseCheck(t *testing.T) {
 	t.Parallel()
-	c := cluster.Start(t, testdb.New(t, testdb.SQLite), cluster.Options{Nodes: 1, NodeEdits: []faults.Edit{
+	c := cluster.Start(t, testdb.New(t, testdb.SQLite), cluster.Options{Nodes: 1, Lease: steadyLease, NodeEdits: []faults.Edit{
 		{Package: faults.Module + "/internal/queue", File: "track.go", Old: " && i.Fence == fence", New: ""},
 	}})
 	c.Load()

@@ -48,10 +48,16 @@ func (p *pair) await(server *testdb.Server, query string) {
 
 func (p *pair) startMySQL(synchronous bool) {
 	t := p.t
-	both := []string{"--gtid-mode=ON", "--enforce-gtid-consistency=ON", "--sync-binlog=1", "--plugin-load-add=semisync_source.so", "--plugin-load-add=semisync_replica.so"}
-	p.primary, p.db = testdb.NewServer(t, testdb.MySQL, append(both, "--server-id=1")...)
-	p.replica = must(testdb.Start(testdb.MySQL, append(both, "--server-id=2", "--super-read-only=ON", "--rpl-semi-sync-replica-enabled=ON")...))(t)
-	t.Cleanup(p.replica.Close)
+	start := func(id string) *testdb.Server {
+		server := must(testdb.Start(testdb.MySQL, "--server-id="+id, "--plugin-load-add=semisync_source.so", "--plugin-load-add=semisync_replica.so",
+			"--gtid-mode=ON", "--enforce-gtid-consistency=ON", "--sync-binlog=1", "--innodb-flush-log-at-trx-commit=1",
+			"--super-read-only=ON", "--rpl-semi-sync-replica-enabled=ON"))(t)
+		t.Cleanup(server.Close)
+		return server
+	}
+	p.primary, p.replica = start("1"), start("2")
+	check(t, p.primary.Exec("SET GLOBAL read_only = OFF"))
+	p.db = testdb.DB{Kind: testdb.MySQL, URL: must(p.primary.NewDatabase())(t), Dir: t.TempDir()}
 	check(t, p.replica.Exec(
 		"CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', SOURCE_PORT = "+p.streamPort()+", SOURCE_USER = 'root', SOURCE_AUTO_POSITION = 1",
 		"START REPLICA",

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -96,5 +98,43 @@ func TestConsumerThatNeverReadsHoldsLittleMemory(t *testing.T) {
 		expect(t, "the events kept", info.Pending, events)
 		expect(t, fmt.Sprint(info.Leased, " deliveries sent being few"), info.Leased > 0 && info.Leased < events/4, true)
 		expectMemoryBelow(t, node, events*each>>20)
+	}, allKinds...)
+}
+
+func TestOverloadIsRefusedInBoundedMemory(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, db testdb.DB) {
+		// A node takes 128 MiB of requests at a time. These callers offer ten times that.
+		const callers, tasks = 320, 4
+		node := faults.StartNode(t, db)
+		body := must(json.Marshal(orbit.Batch{Tasks: largeTasks(tasks)}))(t)
+		var accepted, refused atomic.Int64
+		var calls sync.WaitGroup
+		// The node finds them all at its door together.
+		node.Freeze()
+		for range callers {
+			calls.Go(func() {
+				switch status := post(t, node.URL+"/v1/queues/q/tasks/batch", body); status {
+				case http.StatusOK:
+					accepted.Add(1)
+				case http.StatusServiceUnavailable:
+					refused.Add(1)
+				case 0:
+					// On a busy machine a caller can send so slowly that the node hangs up.
+				default:
+					t.Errorf("a caller got the status %d", status)
+				}
+			})
+		}
+		time.Sleep(time.Second)
+		node.Thaw()
+		calls.Wait()
+
+		queue := faults.Client(t, node.URL).Queue("q")
+		must(queue.Submit(t.Context(), "afterwards", nil))(t)
+		stored := must(queue.Info(t.Context()))(t).Counts[orbit.StatePending] - 1
+		t.Logf("%d batches accepted and %d refused", accepted.Load(), refused.Load())
+		expect(t, "some being refused", refused.Load() > 0, true)
+		expect(t, "every accepted batch being stored, and each whole", accepted.Load() > 0 && stored >= accepted.Load()*tasks && stored%tasks == 0, true)
+		expectMemoryBelow(t, node, 1024)
 	}, allKinds...)
 }

@@ -20,7 +20,7 @@ import (
 
 // Options says how a cluster differs from the usual one.
 type Options struct {
-	// Nodes is 3 by default, and Lease 2 s.
+	// Nodes is 3 by default, and Lease 3 s.
 	Nodes int
 	Lease time.Duration
 	// Burst is how many tasks a producer submits at once; 4 by default.
@@ -49,6 +49,7 @@ type Cluster struct {
 
 	t       *testing.T
 	history string
+	actor   string
 	// tenant and skippedTicks are nil until their part of the workload starts.
 	tenant       *orbit.Client
 	skippedTicks map[int64]int
@@ -64,11 +65,13 @@ type Actor struct {
 func Start(t *testing.T, db testdb.DB, options Options) *Cluster {
 	t.Helper()
 	ctx := t.Context()
-	options.Lease, options.Burst = cmp.Or(options.Lease, 2*time.Second), cmp.Or(options.Burst, 4)
+	options.Lease, options.Burst = cmp.Or(options.Lease, 3*time.Second), cmp.Or(options.Burst, 4)
 	if options.Business.Kind == "" {
 		options.Business = testdb.DB{Kind: testdb.SQLite, Dir: t.TempDir()}
 	}
 	c := &Cluster{Options: options, t: t, history: filepath.Join(t.TempDir(), "history")}
+	// Compiling is far slower once the nodes compete with it.
+	c.actor = faults.Build(t, faults.Module+"/internal/faults/actor", options.ActorEdits...)
 	var err error
 	c.Log, err = history.Open(c.history, "test")
 	c.must(err)
@@ -128,8 +131,7 @@ func (c *Cluster) Add(role Role, changes ...func(*Part)) *Actor {
 	}
 	settings, err := json.Marshal(part)
 	c.must(err)
-	program := faults.Build(c.t, faults.Module+"/internal/faults/actor", c.ActorEdits...)
-	c.Actors = append(c.Actors, &Actor{faults.Start(c.t, program, []string{part.Name}, []string{"ACTOR=" + string(settings)}), part})
+	c.Actors = append(c.Actors, &Actor{faults.Start(c.t, c.actor, []string{part.Name}, []string{"ACTOR=" + string(settings)}), part})
 	return c.Actors[number]
 }
 
@@ -168,8 +170,13 @@ func (c *Cluster) Counts() map[orbit.State]int64 {
 // AwaitSuccesses waits until this many more tasks have succeeded.
 func (c *Cluster) AwaitSuccesses(more int64) {
 	c.t.Helper()
-	goal := c.Counts()[orbit.StateSucceeded] + more
-	c.awaitNone("tasks to succeed", func() int64 { return goal - c.Counts()[orbit.StateSucceeded] })
+	c.AwaitTotal(c.Counts()[orbit.StateSucceeded] + more)
+}
+
+// AwaitTotal waits until this many tasks have succeeded in all.
+func (c *Cluster) AwaitTotal(successes int64) {
+	c.t.Helper()
+	c.awaitNone("tasks to succeed", func() int64 { return successes - c.Counts()[orbit.StateSucceeded] })
 }
 
 // awaitNone waits for as long as what is left keeps shrinking.

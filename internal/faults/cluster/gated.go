@@ -60,12 +60,18 @@ func (g *Gated) Now() *orbit.Task {
 	return task
 }
 
+// Settled waits until the task has ended or needs review, and returns it.
+func (g *Gated) Settled() *orbit.Task {
+	g.cluster.t.Helper()
+	faults.Eventually(g.cluster.t, "a gated task to settle", func() bool { return g.Now().State.Settled() })
+	return g.Now()
+}
+
 // Expect waits until the task has settled, and checks in which state and on which attempt.
 func (g *Gated) Expect(state orbit.State, attempt int) {
 	t := g.cluster.t
 	t.Helper()
-	faults.Eventually(t, "a gated task to settle", func() bool { return g.Now().State.Settled() })
-	if task := g.Now(); task.State != state || task.Attempt != attempt {
+	if task := g.Settled(); task.State != state || task.Attempt != attempt {
 		t.Fatalf("%s is %s on attempt %d (%q), want %s on attempt %d", task.BusinessKey, task.State, task.Attempt, task.Error, state, attempt)
 	}
 }
