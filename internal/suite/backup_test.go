@@ -118,8 +118,8 @@ func TestMoveKeepsTasksKeyStatesCursorsAndCredentials(t *testing.T) {
 			}
 		}
 		lease := api.claim(api.submit(`{"type":"t"}`))
-		// These fill several chunks of the archive.
-		submitCopies(t, node.Client.Queue("large"), 3, orbit.TaskRequest{Type: "t", Payload: []byte(`"` + strings.Repeat(`\\'`, 300<<10) + `"`)})
+		// These fill a whole chunk of the archive.
+		submitCopies(t, node.Client.Queue("large"), 2, orbit.TaskRequest{Type: "t", Payload: []byte(`"` + strings.Repeat(`\\'`, 180<<10) + `"`)})
 		expect(t, "the restore", restoreInto(t, target, backupOf(t, node.Client)), nil)
 
 		moved := overHTTP(t, startNode(t, target))

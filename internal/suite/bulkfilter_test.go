@@ -24,13 +24,20 @@ func TestFilterWithNoStateTouchesOnlyTheStatesOfItsVerb(t *testing.T) {
 	for _, step := range []struct {
 		verb    orbit.Verb
 		outcome orbit.Outcome
-		want    int64
-	}{{orbit.VerbCancel, "", 1100}, {orbit.VerbResolve, orbit.OutcomeFailed, 2}, {orbit.VerbRetry, "", 1099}} {
+		matches int64
+		after   string
+	}{
+		{orbit.VerbCancel, "", 1100, "map[cancelled:1097 failed:0 needs_review:2 pending:0 running:3 succeeded:1]"},
+		{orbit.VerbResolve, orbit.OutcomeFailed, 2, "map[cancelled:1097 failed:2 needs_review:0 pending:0 running:3 succeeded:1]"},
+		{orbit.VerbRetry, "", 1099, "map[cancelled:0 failed:0 needs_review:0 pending:1099 running:3 succeeded:1]"},
+	} {
 		bulk := orbit.BulkRequest{Action: step.verb, Outcome: step.outcome, Reason: "test", Filter: &orbit.TaskFilter{Queue: "q"}, DryRun: true}
 		promised, _ := actInBulk(t, client, bulk)
+		expect(t, "the dry run of "+string(step.verb), promised, step.matches)
 		bulk.DryRun = false
-		done, results := actInBulk(t, client, bulk)
-		expect(t, "promised, done and tried of "+string(step.verb), fmt.Sprint(promised, done, len(results)), fmt.Sprint(step.want, step.want, step.want))
+		// A call that the SDK had to repeat reports only what was left, so the queue's counts are the judge.
+		done, tried := actInBulk(t, client, bulk)
+		expect(t, "the tasks tried in vain", int64(len(tried))-done, 0)
+		expect(t, "the counts after "+string(step.verb), fmt.Sprint(must(queue.Info(ctx))(t).Counts), step.after)
 	}
-	expect(t, "the successes", must(queue.Info(ctx))(t).Counts[orbit.StateSucceeded], 1)
 }
