@@ -43,7 +43,7 @@ func (c *demoCluster) start(ctx context.Context, dir string) (err error) {
 	return err
 }
 
-var servingAt = regexp.MustCompile(`is serving url=(\S+)`)
+var servingAt = regexp.MustCompile(`is serving" url=(\S+)`)
 
 func (c *demoCluster) startNode(ctx context.Context, dir string) error {
 	program, err := os.Executable()
