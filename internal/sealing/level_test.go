@@ -19,14 +19,14 @@ func TestLevelsAndRenewal(t *testing.T) {
 	ctx, acme := t.Context(), pki.Issue("Acme", nil)
 	must(w.admin.PutIdentity(ctx, "acme", keyOf(acme)))
 	document := w.upload("d")
-	must(document.Seal(ctx, requestBy("acme", "plain")))
-	if pki.Requests() > 0 {
-		t.Error("a B-B seal contacted a server")
-	}
 	at := func(level seal.Level, id string) seal.Request {
 		wanted := requestBy("acme", id)
 		wanted.Level = level
 		return wanted
+	}
+	must(document.Seal(ctx, at("B-B", "plain")))
+	if pki.Requests() > 0 {
+		t.Error("a B-B seal contacted a server")
 	}
 
 	pki.Down(pki.TimestampURL)
