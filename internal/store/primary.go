@@ -15,6 +15,8 @@ type primary struct {
 	// reign ends when another host has taken over, and with it every call still waiting on the old one.
 	reign context.Context
 	end   context.CancelFunc
+	// closeIdle runs before a reign ends, so that a call which starts over finds no connection to the old host.
+	closeIdle func()
 }
 
 func newPrimary() *primary {
@@ -40,17 +42,19 @@ func inOrder[T any](p *primary, ways []T, host func(T) string) []T {
 func (p *primary) reached(host string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.doubted && host != p.host {
+	if p.host != "" && host != p.host {
+		p.closeIdle()
 		p.end()
 		p.reign, p.end = context.WithCancel(context.Background())
 	}
 	p.host, p.doubted = host, false
 }
 
-func (p *primary) doubt() {
+// doubt notes that a call failed during a reign. That says nothing against a later host.
+func (p *primary) doubt(reign context.Context) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.doubted = true
+	p.doubted = p.doubted || reign == p.reign
 }
 
 func (p *primary) currentReign() context.Context {

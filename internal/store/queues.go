@@ -60,6 +60,7 @@ func (s *Store) Poll(ctx context.Context, since int64) (now int64, pulses []Puls
 	st := statement{"SELECT 0, '', '', " + clock + ", " + s.dialect.syntax().readOnly + ", 0, 0 UNION ALL " +
 		"SELECT id, app, name, wake_at, last_offer, last_event, last_cancel FROM " + queues.name +
 		" WHERE updated_at >= ? OR wake_at <= (SELECT " + clock + ")", []any{since}}
+	reign := s.primary.currentReign()
 	pulses, err = glanceFor(ctx, s, forPolling, func(tx *Tx) (found []Pulse, err error) {
 		var p Pulse
 		err = tx.query(st, []any{&p.ID, &p.App, &p.Name, &p.WakeAt, &p.Offer, &p.LastEvent, &p.LastCancel}, func() error {
@@ -74,7 +75,7 @@ func (s *Store) Poll(ctx context.Context, since int64) (now int64, pulses []Puls
 	})
 	if err != nil {
 		// The other connections lead to the same server, and each would take its own time to fail.
-		s.primary.doubt()
+		s.primary.doubt(reign)
 		s.dialect.reset()
 	}
 	return now, pulses, err

@@ -53,6 +53,7 @@ func Open(databaseURL string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.closeIdle = d.reset
 	return &Store{d, p}, nil
 }
 
