@@ -97,7 +97,12 @@ func TestConsumerThatNeverReadsHoldsLittleMemory(t *testing.T) {
 		info := must(subscription.Info(ctx))(t)
 		expect(t, "the events kept", info.Pending, events)
 		expect(t, fmt.Sprint(info.Leased, " deliveries sent being few"), info.Leased > 0 && info.Leased < events/4, true)
-		expectMemoryBelow(t, node, events*each>>20)
+		limit := int64(events * each >> 20)
+		if db.Kind == testdb.SQLite {
+			// The database's own caches are in the node too.
+			limit += 64
+		}
+		expectMemoryBelow(t, node, limit)
 	}, allKinds...)
 }
 
