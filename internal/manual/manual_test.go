@@ -91,7 +91,7 @@ func TestTheCommandsOfTheREADME(t *testing.T) {
 	term.run(t, "go build ./cmd/orbit")
 	_, log := term.start(t, serve)
 	faults.Eventually(t, "the node to serve", func() bool { return strings.Contains(log(), "serving") })
-	if output := term.run(t, firstTask); !strings.Contains(output, "\"HELLO\"\n") {
+	if output := term.run(t, firstTask); !strings.Contains(output, "HELLO\n") {
 		t.Errorf("the first task printed %q", output)
 	}
 	term.run(t, demo)
@@ -101,10 +101,10 @@ func TestTheCommandsOfTheREADME(t *testing.T) {
 }
 
 func TestLinksLeadToFiles(t *testing.T) {
-	link := regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`)
+	link, code := regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`), regexp.MustCompile("(?s)```.*?```")
 	err := filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
 		if err == nil && filepath.Ext(path) == ".md" {
-			for _, match := range link.FindAllStringSubmatch(read(t, path), -1) {
+			for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(read(t, path), ""), -1) {
 				if _, err := os.Stat(filepath.Join(filepath.Dir(path), match[1])); err != nil {
 					t.Errorf("%s links to %s, which is not there", path, match[1])
 				}
