@@ -50,8 +50,7 @@ type runner[G any] struct {
 	role role[G]
 	// handlers is the parent of every handler's context.
 	handlers context.Context
-
-	idle chan func()
+	crew     crew
 
 	mu   sync.Mutex
 	held map[*holding]struct{}
@@ -68,8 +67,7 @@ func run[G any](ctx context.Context, client *Client, path string, settings *runS
 	}
 	handlers, interrupt := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer interrupt(ErrStopped)
-	r := &runner[G]{role: role, handlers: handlers, idle: make(chan func()), held: map[*holding]struct{}{}}
-	defer close(r.idle)
+	r := &runner[G]{role: role, handlers: handlers, held: map[*holding]struct{}{}}
 	r.link = link[G]{
 		client: client, target: target, origin: time.Now().Add(-time.Millisecond), free: settings.concurrency,
 		granted: r.start, renewAll: r.renewAll, wake: make(chan struct{}, 1), changed: make(chan struct{}, 1),
@@ -135,7 +133,7 @@ func (r *runner[G]) start(grant *G, since time.Time) {
 	r.mu.Lock()
 	r.held[h] = struct{}{}
 	r.mu.Unlock()
-	r.dispatch(func() {
+	r.crew.add(func() {
 		work(ctx, func(last *report) {
 			h.end()
 			r.mu.Lock()
@@ -145,19 +143,6 @@ func (r *runner[G]) start(grant *G, since time.Time) {
 			signal(r.link.changed)
 		})
 	})
-}
-
-// dispatch runs a job on an idle goroutine, whose stack has already grown, or else on a new one.
-func (r *runner[G]) dispatch(job func()) {
-	select {
-	case r.idle <- job:
-	default:
-		go func() {
-			for ; job != nil; job = <-r.idle {
-				job()
-			}
-		}()
-	}
 }
 
 func (r *runner[G]) running() int {
