@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 )
 
 // coalescer sends a queue's submits one request at a time. Those that arrive while a request is
@@ -26,10 +27,16 @@ type submission struct {
 	flight *flight
 }
 
-// flight is a request under way. It is given up when all of its callers have left.
+// flight is a request under way. It ends when all of its callers have left, answered or not.
 type flight struct {
-	callers int
-	abandon context.CancelFunc
+	callers atomic.Int64
+	end     context.CancelFunc
+}
+
+func (f *flight) leave() {
+	if f.callers.Add(-1) == 0 {
+		f.end()
+	}
 }
 
 func (c *coalescer) submit(ctx context.Context, q *Queue, item []byte, weight int) (*Task, error) {
@@ -45,6 +52,7 @@ func (c *coalescer) submit(ctx context.Context, q *Queue, item []byte, weight in
 	c.mu.Unlock()
 	select {
 	case <-s.done:
+		s.flight.leave()
 		return s.task, s.err
 	case <-ctx.Done():
 		return nil, c.leave(ctx, s)
@@ -58,15 +66,12 @@ func (c *coalescer) leave(ctx context.Context, s *submission) error {
 		c.waiting = slices.DeleteFunc(c.waiting, func(other *submission) bool { return other == s })
 		return ctx.Err()
 	}
-	if s.flight.callers--; s.flight.callers == 0 {
-		s.flight.abandon()
-	}
+	s.flight.leave()
 	return CodeOutcomeUnknown.Errorf("no node confirmed the task in time; repeat the submit with the same idempotency key")
 }
 
 func (c *coalescer) sendAll(q *Queue) {
 	for c.sendNext(q) {
-		// Callers that were just answered often submit again at once. Letting them run first makes one batch of two.
 		runtime.Gosched()
 	}
 }
@@ -76,7 +81,8 @@ func (c *coalescer) sendNext(q *Queue) bool {
 	defer cancel()
 	c.mu.Lock()
 	count := fitting(c.waiting, func(s *submission) int { return s.weight })
-	batch, items, shared := c.waiting[:count:count], make([][]byte, count), &flight{count, cancel}
+	batch, items, shared := c.waiting[:count:count], make([][]byte, count), &flight{end: cancel}
+	shared.callers.Store(int64(count))
 	c.waiting, c.sending = slices.Clone(c.waiting[count:]), count > 0
 	for i, s := range batch {
 		items[i], s.flight = s.item, shared
@@ -94,5 +100,7 @@ func (c *coalescer) sendNext(q *Queue) bool {
 		}
 		close(s.done)
 	}
+	// Callers that were just answered often submit again at once. Letting them all run first makes one batch of two.
+	<-ctx.Done()
 	return true
 }

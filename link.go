@@ -27,7 +27,9 @@ type link[G any] struct {
 	granted func(grant *G, since time.Time)
 	// renewAll is called when a node asks for heartbeats.
 	renewAll func()
-	wake     chan struct{}
+	// crew runs the handlers.
+	crew crew
+	wake chan struct{}
 	// changed fires when the link may have become quiet.
 	changed chan struct{}
 
@@ -160,6 +162,7 @@ func (l *link[G]) write(ctx context.Context, conn *wire.Conn) {
 			mustSend = true
 		case <-l.wake:
 			// Handlers that are about to end can then share the message.
+			l.crew.awaitStarts()
 			runtime.Gosched()
 		}
 		up := l.next()

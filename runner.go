@@ -50,7 +50,6 @@ type runner[G any] struct {
 	role role[G]
 	// handlers is the parent of every handler's context.
 	handlers context.Context
-	crew     crew
 
 	mu   sync.Mutex
 	held map[*holding]struct{}
@@ -133,7 +132,7 @@ func (r *runner[G]) start(grant *G, since time.Time) {
 	r.mu.Lock()
 	r.held[h] = struct{}{}
 	r.mu.Unlock()
-	r.crew.add(func() {
+	r.link.crew.add(func() {
 		work(ctx, func(last *report) {
 			h.end()
 			r.mu.Lock()

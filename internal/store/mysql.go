@@ -154,7 +154,9 @@ func (d *mySQL) close() {
 
 func (*mySQL) syntax() *syntax { return &mysqlSyntax }
 
-var mysqlTypes = map[kind]string{numberKind: "BIGINT", nameKind: "VARBINARY(255)", keyKind: "VARBINARY(255)", blobKind: "MEDIUMBLOB"}
+var mysqlTypes = map[kind]string{
+	numberKind: "BIGINT DEFAULT 0", nameKind: "VARBINARY(255) DEFAULT ''", keyKind: "VARBINARY(255) DEFAULT ''", blobKind: "MEDIUMBLOB DEFAULT ('')",
+}
 
 func (*mySQL) createTable(s *shape) []statement {
 	parts := []string{s.createStatement(mysqlTypes, func(comment string) string { return " COMMENT " + quote(comment) })}
@@ -192,15 +194,22 @@ func (*mySQL) atOrAfter(first, second string, a, b int64) condition {
 	return condition{"(" + first + " > ? OR " + first + " = ? AND " + second + " >= ?)", []any{a, a, b}}
 }
 
+// insert leaves the columns that are empty throughout to their defaults. Parsing values is much of the server's work.
 func (*mySQL) insert(b *batch, mode conflictMode) []statement {
-	values, args := b.values(0, b.len())
+	given := &batch{shape: &shape{name: b.shape.name}}
+	for i, column := range b.columns {
+		if i < b.shape.keyLength || !column.empty() {
+			given.columns, given.shape.fields = append(given.columns, column), append(given.shape.fields, b.shape.fields[i])
+		}
+	}
+	values, args := given.values(0, b.len())
 	switch key := b.shape.fields[0].name; mode {
 	case replaceOnConflict:
 		values += " ON DUPLICATE KEY UPDATE " + b.shape.assignments("@ = VALUES(@)")
 	case skipOnConflict:
 		values += " ON DUPLICATE KEY UPDATE " + key + " = " + key
 	}
-	return []statement{{b.shape.insertInto() + "VALUES " + values, args}}
+	return []statement{{given.shape.insertInto() + "VALUES " + values, args}}
 }
 
 func isMySQLError(err error, numbers ...uint16) bool {

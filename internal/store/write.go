@@ -62,6 +62,10 @@ func (v vector) constant() bool {
 	return true
 }
 
+func (v vector) empty() bool {
+	return v.constant() && (v.numbers != nil && v.numbers[0] == 0 || v.bytes != nil && len(v.bytes[0]) == 0)
+}
+
 // batch is rows of one table, by column.
 type batch struct {
 	shape   *shape
