@@ -51,4 +51,5 @@ var withItself = []comparison{
 	overhead("quota", postgres, 0.9, unreachedQuota),
 	overhead("retention", postgres, 1/1.15, shortRetention),
 	overhead("three_nodes", postgres, 0.8, threeNodes),
+	{"three_nodes_batch", postgres, batch, orbitOn(postgres, 100_000, threeNodes), orbitOn(postgres, 100_000), 0.8},
 }

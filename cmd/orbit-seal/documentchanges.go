@@ -32,7 +32,7 @@ func changeCommand(command *cobra.Command, send func(context.Context, *seal.Docu
 		if errors.Is(err, orbit.ErrOutcomeUnknown) || errors.Is(err, orbit.ErrUnavailable) || err != nil && ctx.Err() != nil {
 			return fmt.Errorf("%w\nIt may yet be made. To try again safely, add --request-id %s", err, cli.Printable(change.RequestID))
 		}
-		return printOne(r, made, err)
+		return cli.Reply(r.json, made, err)
 	})
 }
 

@@ -63,7 +63,7 @@ func showDocumentCommand() *cobra.Command {
 
 func printDocument(r *remote, info *seal.Info, err error) error {
 	if err != nil || r.json {
-		return printOne(r, info, err)
+		return cli.Reply(r.json, info, err)
 	}
 	if err := cli.Fields(os.Stdout, info.Summary); err != nil || len(info.Seals) == 0 {
 		return err
@@ -107,7 +107,7 @@ func linkCommand() *cobra.Command {
 	cli.Optional(command.Flags(), &wanted.Revision, "revision", "the revision's `number` (default: the newest at each download)", parseRevision)
 	return connected(command, func(ctx context.Context, r *remote, args []string) error {
 		link, err := r.Document(args[0]).Link(ctx, wanted)
-		return printOne(r, link, err)
+		return cli.Reply(r.json, link, err)
 	})
 }
 

@@ -32,7 +32,7 @@ func listIdentitiesCommand() *cobra.Command {
 	return connected(&cobra.Command{Use: "list", Short: "List identities", Args: cobra.NoArgs}, func(ctx context.Context, r *remote, _ []string) error {
 		list, err := r.Identities(ctx)
 		if err != nil || r.json {
-			return printOne(r, list, err)
+			return cli.Reply(r.json, list, err)
 		}
 		return printIdentities(list.Identities...)
 	})
@@ -48,7 +48,7 @@ func printIdentities(identities ...seal.Identity) error {
 
 func printIdentity(r *remote, identity *seal.Identity, err error) error {
 	if err != nil || r.json {
-		return printOne(r, identity, err)
+		return cli.Reply(r.json, identity, err)
 	}
 	return printIdentities(*identity)
 }

@@ -61,17 +61,6 @@ func tellPending(pending seal.Pending) {
 	fmt.Fprintf(os.Stderr, "Task %s is still %s. %s\n", cli.Printable(pending.TaskID), cli.Printable(string(pending.State)), cli.Printable(pending.Error))
 }
 
-// printOne prints the reply to a call as JSON, or else field by field.
-func printOne[T any](r *remote, reply *T, err error) error {
-	switch {
-	case err != nil:
-		return err
-	case r.json:
-		return cli.JSON(os.Stdout, reply)
-	}
-	return cli.Fields(os.Stdout, reply)
-}
-
 // saveAs writes a file under a temporary name, so that a failure leaves nothing at the real one.
 func saveAs(path string, content io.Reader) error {
 	partial := filepath.Join(filepath.Dir(path), ".orbit-seal-"+rand.Text()+".part")

@@ -48,7 +48,7 @@ func showAppCommand() *cobra.Command {
 	command := &cobra.Command{Use: "show APP", Short: "Show an app's quota and use", Args: cobra.ExactArgs(1)}
 	return connected(command, func(ctx context.Context, r *remote, args []string) error {
 		app, err := r.App(ctx, args[0])
-		return printOne(r, app, err)
+		return cli.Reply(r.json, app, err)
 	})
 }
 
@@ -66,6 +66,6 @@ func setAppCommand() *cobra.Command {
 	cli.Optional(flags, &quota.MaxBytes, "max-bytes", "the `size` of all that it may store, like 10GiB", cli.ParseBytes)
 	return connected(command, func(ctx context.Context, r *remote, args []string) error {
 		app, err := r.PutApp(ctx, args[0], orbit.AppUpdate{Quota: quota})
-		return printOne(r, app, err)
+		return cli.Reply(r.json, app, err)
 	})
 }

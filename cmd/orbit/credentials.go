@@ -131,7 +131,7 @@ func revokeCredentialCommand() *cobra.Command {
 			if err := r.DeleteCredential(ctx, app, name); err != nil {
 				return err
 			}
-			return printOne(r, &credential, nil)
+			return cli.Reply(r.json, &credential, nil)
 		}
 		return orbit.CodeNotFound.Errorf("app %q has no credential named %q, so nothing was revoked", app, name)
 	})

@@ -41,7 +41,7 @@ func showQueueCommand() *cobra.Command {
 	command := &cobra.Command{Use: "show QUEUE", Short: "Show a queue's settings and counts", Args: cobra.ExactArgs(1)}
 	return connected(command, func(ctx context.Context, r *remote, args []string) error {
 		info, err := r.Queue(args[0]).Info(ctx)
-		return printOne(r, info, err)
+		return cli.Reply(r.json, info, err)
 	})
 }
 
@@ -62,7 +62,7 @@ func setQueueCommand() *cobra.Command {
 	cli.Optional(flags, &update.Paused, "paused", "`true|false`: whether tasks are kept from starting", cli.ParseBool)
 	return connected(command, func(ctx context.Context, r *remote, args []string) error {
 		info, err := r.Queue(args[0]).Configure(ctx, update)
-		return printOne(r, info, err)
+		return cli.Reply(r.json, info, err)
 	})
 }
 
@@ -75,7 +75,7 @@ func pauseQueueCommand(name, short string, paused bool) *cobra.Command {
 			return err
 		}
 		info, err := queue.Configure(ctx, orbit.QueueUpdate{Paused: &paused})
-		return printOne(r, info, err)
+		return cli.Reply(r.json, info, err)
 	})
 }
 
@@ -84,7 +84,7 @@ func keyStateCommand() *cobra.Command {
 	return connected(command, func(ctx context.Context, r *remote, args []string) error {
 		state, err := r.Queue(args[0]).KeyState(ctx, args[1])
 		if err != nil || r.json {
-			return printOne(r, state, err)
+			return cli.Reply(r.json, state, err)
 		}
 		_, err = fmt.Println(cli.PrintableLines(string(state.Value)))
 		return err
@@ -110,7 +110,7 @@ func groupCommand() *cobra.Command {
 		queue, name := r.Queue(args[0]), args[1]
 		if update != (orbit.LimitsUpdate{}) {
 			info, err := queue.ConfigureGroup(ctx, name, update)
-			return printOne(r, info, err)
+			return cli.Reply(r.json, info, err)
 		}
 		if reset {
 			if err := queue.ResetGroup(ctx, name); err != nil {
@@ -118,7 +118,7 @@ func groupCommand() *cobra.Command {
 			}
 		}
 		info, err := queue.Group(ctx, name)
-		return printOne(r, info, err)
+		return cli.Reply(r.json, info, err)
 	})
 }
 

@@ -55,17 +55,6 @@ func commandGroup(name, short string, list func() *cobra.Command, others ...*cob
 	return group
 }
 
-// printOne prints the reply to a call as JSON, or else field by field.
-func printOne[T any](r *remote, reply *T, err error) error {
-	switch {
-	case err != nil:
-		return err
-	case r.json:
-		return cli.JSON(os.Stdout, reply)
-	}
-	return cli.Fields(os.Stdout, reply)
-}
-
 // printList prints a reply as JSON, or else its items as a table under the heading's words.
 func printList[R, T any](r *remote, reply R, items []T, heading string, row func(*T) []string) error {
 	if r.json {

@@ -37,7 +37,7 @@ func scheduleCommand(name, short string, run scheduleRun) *cobra.Command {
 func printsReply[T any](call func(*orbit.Schedule, context.Context) (*T, error)) scheduleRun {
 	return func(ctx context.Context, r *remote, schedule *orbit.Schedule) error {
 		reply, err := call(schedule, ctx)
-		return printOne(r, reply, err)
+		return cli.Reply(r.json, reply, err)
 	}
 }
 
@@ -112,7 +112,7 @@ TYPE, JSON and the flags of orbit submit describe its task, which they replace a
 			update.Task = &task
 		}
 		info, err := r.Queue(args[0]).Schedule(args[1]).Configure(ctx, update)
-		return printOne(r, info, err)
+		return cli.Reply(r.json, info, err)
 	})
 }
 
@@ -121,7 +121,7 @@ func previewCommand() *cobra.Command {
 	command := scheduleCommand("preview", "List a schedule's coming times", func(ctx context.Context, r *remote, schedule *orbit.Schedule) error {
 		preview, err := schedule.Preview(ctx, query)
 		if err != nil || r.json {
-			return printOne(r, preview, err)
+			return cli.Reply(r.json, preview, err)
 		}
 		info, err := schedule.Info(ctx)
 		if err != nil {

@@ -67,7 +67,7 @@ func subscriptionCommand(name, short string, call func(*orbit.Subscription, cont
 	command := &cobra.Command{Use: name + " QUEUE NAME", Short: short, Args: cobra.ExactArgs(2)}
 	return connected(command, func(ctx context.Context, r *remote, args []string) error {
 		info, err := call(r.Queue(args[0]).Subscription(args[1]), ctx)
-		return printOne(r, info, err)
+		return cli.Reply(r.json, info, err)
 	})
 }
 
@@ -105,7 +105,7 @@ func setSubscriptionCommand() *cobra.Command {
 			return orbit.CodeInvalid.Errorf("--webhook-timeout and --webhook-secret go with --webhook; give its URL too")
 		}
 		info, err := r.Queue(args[0]).Subscription(args[1]).Configure(ctx, update)
-		return printOne(r, info, err)
+		return cli.Reply(r.json, info, err)
 	})
 }
 

@@ -75,7 +75,7 @@ func countCommand() *cobra.Command {
 	return connected(command, func(ctx context.Context, r *remote, _ []string) error {
 		reply, err := r.CountTasks(ctx, filter)
 		if err != nil || r.json {
-			return printOne(r, reply, err)
+			return cli.Reply(r.json, reply, err)
 		}
 		_, err = fmt.Println(reply.Count)
 		return err

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"os"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -21,6 +22,17 @@ func JSON[T any](w io.Writer, value T) error {
 		_, err = w.Write(append(data, '\n'))
 	}
 	return err
+}
+
+// Reply prints the reply to a call as JSON, or else field by field. It returns the call's error, if there is one.
+func Reply[T any](asJSON bool, reply *T, err error) error {
+	switch {
+	case err != nil:
+		return err
+	case asJSON:
+		return JSON(os.Stdout, reply)
+	}
+	return Fields(os.Stdout, reply)
 }
 
 // Table writes rows in aligned columns. The first row is usually the heading.
