@@ -36,7 +36,7 @@ func explain(err error) error {
 	if errors.Is(semantic.Err, json.ErrUnknownName) {
 		return fmt.Errorf("unknown field %q", fieldName(semantic.JSONPointer))
 	}
-	if semantic.Err == nil || semantic.GoType == reflect.TypeFor[time.Time]() || errors.Is(semantic.Err, strconv.ErrSyntax) {
+	if semantic.Err == nil || isDuration(semantic.GoType) && semantic.JSONKind != '"' || semantic.GoType == reflect.TypeFor[time.Time]() || errors.Is(semantic.Err, strconv.ErrSyntax) {
 		if want := expected(semantic.GoType); want != "" && semantic.JSONKind != 0 {
 			return placed(semantic.JSONPointer, errors.New("must be "+want))
 		}
@@ -73,6 +73,8 @@ func expected(t reflect.Type) string {
 		return ""
 	case t == reflect.TypeFor[time.Time]():
 		return `an RFC 3339 time, like "2030-01-31T09:00:00Z"`
+	case isDuration(t):
+		return `a string, like "30s"`
 	case t.Kind() == reflect.String, reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
 		return "a string"
 	}
@@ -81,3 +83,5 @@ func expected(t reflect.Type) string {
 		reflect.Float64: "a number", reflect.Slice: "an array", reflect.Map: "an object", reflect.Struct: "an object",
 	}[t.Kind()]
 }
+
+func isDuration(t reflect.Type) bool { return t != nil && t.Name() == "Duration" }

@@ -28,7 +28,7 @@ func TestBadTaskIsRefusedByNameAndNothingIsStored(t *testing.T) {
 		`"priority":1001`:                              {"priority", "1000"},
 		`"priority":99999999999999999999`:              {"priority"},
 		`"max_attempts":0`:                             {"max_attempts"},
-		`"delay":30`:                                   {"delay", "string"},
+		`"delay":30`:                                   {"delay", `like "30s"`},
 		`"delay":"1 day"`:                              {"delay", "duration"},
 		`"delay":"-1s"`:                                {"delay"},
 		`"timeout":"0s"`:                               {"timeout"},
