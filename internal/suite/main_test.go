@@ -13,7 +13,7 @@ import (
 
 func TestMain(m *testing.M) {
 	// Most of these tests wait for timers, so more of them can run at once than there are cores.
-	_ = flag.Set("test.parallel", "8")
+	_ = flag.Set("test.parallel", "6")
 	testdb.Main(m)
 }
 

@@ -158,6 +158,12 @@ func NewServer(t testing.TB, kind Kind, args ...string) (*Server, DB) {
 	return server, db
 }
 
+// No test kills a shared server, and making each test's tables is most of its work.
+var sharedArgs = map[Kind][]string{
+	MySQL:   {"--innodb-flush-method=nosync", "--performance-schema=OFF"},
+	MariaDB: {"--innodb-flush-method=nosync"},
+}
+
 func sharedServer(kind Kind) func() (*Server, error) {
 	shared.Lock()
 	defer shared.Unlock()
@@ -166,7 +172,7 @@ func sharedServer(kind Kind) func() (*Server, error) {
 	}
 	if shared.servers[kind] == nil {
 		shared.servers[kind] = sync.OnceValues(func() (*Server, error) {
-			server, err := Start(kind)
+			server, err := Start(kind, sharedArgs[kind]...)
 			if err == nil {
 				AtExit(server.Close)
 			}
