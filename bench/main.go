@@ -72,7 +72,7 @@ func report(ctx context.Context, comparisons []comparison, only string, runs int
 		}
 		for _, r := range rows {
 			if !asJSON {
-				fmt.Fprintf(table, "%s\t%s\t%.5g\t%.5g\t%s\t%.2f\t%g\t%.0f\t%.0f\t%s\n", r.Workload, r.DB, r.Orbit, r.Peer, r.Unit, r.Ratio, r.Target, r.OrbitCPU, r.PeerCPU, r.PeerName)
+				fmt.Fprintf(table, "%s\t%s\t%.5g\t%.5g\t%s\t%.2f\t%.3g\t%.0f\t%.0f\t%s\n", r.Workload, r.DB, r.Orbit, r.Peer, r.Unit, r.Ratio, r.Target, r.OrbitCPU, r.PeerCPU, r.PeerName)
 			} else if err := json.NewEncoder(os.Stdout).Encode(r); err != nil {
 				return err
 			}

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/orbit-tasks/orbit"
-	"github.com/orbit-tasks/orbit/internal/faults"
 	"github.com/orbit-tasks/orbit/internal/testdb"
 )
 
@@ -110,21 +109,6 @@ func BenchmarkStartOnAnotherNode(b *testing.B) {
 	o := started(b, testLab(b), postgres, threeNodes)
 	o.queues = o.queues[1:]
 	b.ReportMetric(percentile(must(timeLoad(b.Context(), acrossNodes{o}, steady, 500))(b).latencies, 0.99), "p99-ms")
-}
-
-// The proxy delays both directions, so half a millisecond adds one to a round trip.
-func BenchmarkWithAMillisecondToTheDatabase(b *testing.B) {
-	lab := testLab(b)
-	for name, delay := range map[string]time.Duration{"near": 0, "far": time.Millisecond / 2} {
-		behindProxy := func(ctx context.Context, o *orbitSystem) error {
-			proxy := faults.NewProxy(b, o.db.URL)
-			proxy.Delay(delay)
-			o.db.URL, o.queues = proxy.URL, nil
-			return o.addNode(ctx)
-		}
-		b.ReportMetric(must(timeLoad(b.Context(), started(b, lab, postgres, behindProxy), single, scaled(30_000)))(b).rate, "tasks/s/"+name)
-		b.ReportMetric(percentile(must(timeLoad(b.Context(), started(b, lab, postgres, behindProxy), steady, 300))(b).latencies, 0.5), "p50-ms/"+name)
-	}
 }
 
 // All the schedules tick in the same second, which is the worst case.

@@ -36,6 +36,8 @@ type Engine struct {
 	loops  map[int64]*loop
 	closed bool
 
+	// waiterCame fires for each new taker or watcher.
+	waiterCame  chan struct{}
 	stopPolling context.CancelFunc
 	running     sync.WaitGroup
 }
@@ -51,7 +53,7 @@ type Stats struct {
 // Start returns a running engine.
 func Start(s *store.Store, log *slog.Logger) *Engine {
 	ctx, stop := context.WithCancel(context.Background())
-	e := &Engine{store: s, log: log, loops: map[int64]*loop{}, stopPolling: stop}
+	e := &Engine{store: s, log: log, loops: map[int64]*loop{}, waiterCame: make(chan struct{}, 1), stopPolling: stop}
 	e.contact.note(true)
 	e.running.Go(func() { e.poll(ctx) })
 	return e

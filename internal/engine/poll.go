@@ -9,8 +9,9 @@ import (
 )
 
 const (
-	pollEvery         = 25 * time.Millisecond
-	pollEmbeddedEvery = 250 * time.Millisecond
+	pollEvery = 25 * time.Millisecond
+	// pollIdleEvery is for when no other node is likely, or nobody here waits for what one does.
+	pollIdleEvery = 200 * time.Millisecond
 	// A queue's row is stamped when it is locked and seen when it commits. A poll looks back over
 	// the longest usual gap between the two, and now and then reads every row.
 	pollWindow    = 6 * time.Second
@@ -23,12 +24,6 @@ const (
 
 // poll learns of other nodes' commits and of due timers. What it learns are hints: each turn reads the truth.
 func (e *Engine) poll(ctx context.Context) {
-	every := pollEvery
-	if e.store.Embedded() {
-		every = pollEmbeddedEvery
-	}
-	ticker := time.NewTicker(every)
-	defer ticker.Stop()
 	var since int64
 	var lastFull time.Time
 	for failing := false; ; {
@@ -49,12 +44,35 @@ func (e *Engine) poll(ctx context.Context) {
 			e.Stats.Errors.Add(1)
 			time.Sleep(outagePause)
 		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
+		e.pause(ctx)
+	}
+}
+
+// pause waits until the next poll is due.
+func (e *Engine) pause(ctx context.Context) {
+	every, sooner := pollIdleEvery, e.waiterCame
+	if e.store.Embedded() {
+		sooner = nil
+	} else if e.hasTakers() || e.watchers.any() {
+		every, sooner = pollEvery, nil
+	}
+	select {
+	case <-ctx.Done():
+	case <-time.After(every):
+	case <-sooner:
+		time.Sleep(pollEvery)
+	}
+}
+
+func (e *Engine) hasTakers() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, l := range e.loops {
+		if len(l.takers) > 0 {
+			return true
 		}
 	}
+	return false
 }
 
 func (e *Engine) pollOnce(ctx context.Context, since int64) (int64, error) {

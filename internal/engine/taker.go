@@ -55,6 +55,7 @@ func (e *Engine) Take(ref queue.Ref, claim queue.Claim) (*Taker, error) {
 	}
 	t := &Taker{loop: e.loopFor(ref), claim: claim, ready: make(chan struct{}, 1)}
 	t.loop.takers = append(t.loop.takers, t)
+	signal(e.waiterCame)
 	return t, nil
 }
 

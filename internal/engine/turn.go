@@ -19,7 +19,7 @@ const (
 	// stallAfter is the wait for a lock that may have kept workers from renewing.
 	stallAfter = 900 * time.Millisecond
 	// A loop drops its cache when it, or all of them together, grow past these.
-	loopCache   = 32 << 20
+	loopCache   = 20 << 20
 	engineCache = 64 << 20
 )
 

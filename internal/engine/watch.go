@@ -31,7 +31,7 @@ func (e *Engine) Watch(id queue.TaskID) (changed <-chan struct{}, stop func()) {
 	w, c := &e.watchers, make(chan struct{}, 1)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.queues == nil {
+	if signal(e.waiterCame); w.queues == nil {
 		w.queues = map[int64]*watchedQueue{}
 	}
 	q := w.queues[id.Queue]
@@ -50,6 +50,12 @@ func (e *Engine) Watch(id queue.TaskID) (changed <-chan struct{}, stop func()) {
 			delete(w.queues, id.Queue)
 		}
 	}
+}
+
+func (w *watchers) any() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return len(w.queues) > 0
 }
 
 func (q *watchedQueue) wake(seq int64) {
