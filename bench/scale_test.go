@@ -111,25 +111,30 @@ func BenchmarkStartOnAnotherNode(b *testing.B) {
 	b.ReportMetric(percentile(must(timeLoad(b.Context(), acrossNodes{o}, steady, 500))(b).latencies, 0.99), "p99-ms")
 }
 
-// All the schedules tick in the same second, which is the worst case.
+// The schedules tick within ten seconds, and then all in the same one, which is the worst case.
 func BenchmarkTenThousandSchedules(b *testing.B) {
-	o, ctx, count := started(b, testLab(b), postgres), b.Context(), scaled(10_000)
-	at := time.Now().Add(10 * time.Second).UTC().Truncate(time.Second)
-	update := orbit.ScheduleUpdate{Cron: new(at.Format("5 4 15 * * *")), Task: &orbit.TaskRequest{Type: "job"}}
-	check(b, inParallel(ctx, 64, count, func(i int) error {
-		_, err := o.queue().Schedule(fmt.Sprint("s", i)).Configure(ctx, update)
-		return err
-	}))
-	if time.Now().After(at) {
-		b.Fatal("making the schedules took past their tick")
+	lab, ctx, count := testLab(b), b.Context(), scaled(10_000)
+	for _, seconds := range []int{10, 1} {
+		o, first := started(b, lab, postgres), time.Now().Add(10*time.Second).UTC().Truncate(time.Second)
+		check(b, inParallel(ctx, 64, count, func(i int) error {
+			at := first.Add(time.Duration(i%seconds) * time.Second)
+			task, err := orbit.NewTask("job", payload{SentAt: at.UnixMicro()})
+			if err == nil {
+				_, err = o.queue().Schedule(fmt.Sprint("s", i)).Configure(ctx, orbit.ScheduleUpdate{Cron: new(at.Format("5 4 15 * * *")), Task: &task})
+			}
+			return err
+		}))
+		if time.Now().After(first) {
+			b.Fatal("making the schedules took past their tick")
+		}
+		delays := make(chan float64, count)
+		o.start(ctx, newWorker(o.queue(), workers, func(p payload) { delays <- time.Since(time.UnixMicro(p.SentAt)).Seconds() * 1000 }).Run)
+		late := make([]float64, count)
+		for i := range late {
+			late[i] = <-delays
+		}
+		b.ReportMetric(percentile(late, 0.99), fmt.Sprintf("p99-ms/%ds", seconds))
 	}
-	delays := make(chan float64, count)
-	o.start(ctx, newWorker(o.queue(), workers, func(payload) { delays <- time.Since(at).Seconds() * 1000 }).Run)
-	late := make([]float64, count)
-	for i := range late {
-		late[i] = <-delays
-	}
-	b.ReportMetric(percentile(late, 0.99), "p99-ms")
 }
 
 func BenchmarkFanIn(b *testing.B) {
