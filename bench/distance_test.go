@@ -18,7 +18,9 @@ type slowReader struct {
 
 func (s slowReader) Read(p []byte) (int, error) {
 	n, err := s.Reader.Read(p)
-	for left := syscall.NsecToTimespec(s.delay.Nanoseconds()); s.delay > 0 && syscall.Nanosleep(&left, &left) != nil; {
+	left := syscall.NsecToTimespec(s.delay.Nanoseconds())
+	for asleep := s.delay > 0; asleep; {
+		asleep = syscall.Nanosleep(&left, &left) != nil
 	}
 	return n, err
 }
