@@ -103,7 +103,7 @@ func (q *Queue) Events(ctx context.Context, query EventQuery) (*EventPage, error
 func (q *Queue) Tail(ctx context.Context, from string) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
 		// The first call does not wait, so that "now" is fixed before any call can be lost.
-		for query := (EventQuery{From: from, Page: Page{Limit: MaxBatchItems}}); ; query.Wait = longPoll {
+		for query := (EventQuery{From: from, Limit: MaxBatchItems}); ; query.Wait = longPoll {
 			page, err := q.Events(ctx, query)
 			if err != nil {
 				yield(Event{}, err)

@@ -52,17 +52,17 @@ func Verify[P any](v *Verifier, taskType string, check func(context.Context, *Re
 // Succeeded is the resolution of a task that did have its effect.
 func Succeeded(result any, reason string) (Resolution, error) {
 	data, err := encodeValue("result", result)
-	return Resolution{Outcome: OutcomeSucceeded, Action: Action{Reason: reason}, Success: Success{Result: data}}, err
+	return Resolution{Outcome: OutcomeSucceeded, Reason: reason, Result: data}, err
 }
 
 // Failed is the resolution of a task that had no effect, and should not run again.
 func Failed(reason string) Resolution {
-	return Resolution{Outcome: OutcomeFailed, Action: Action{Reason: reason}}
+	return Resolution{Outcome: OutcomeFailed, Reason: reason}
 }
 
 // RunAgain is the resolution of a task that had no effect, and should run again.
 func RunAgain(reason string) Resolution {
-	return Resolution{Outcome: OutcomeRetry, Action: Action{Reason: reason}}
+	return Resolution{Outcome: OutcomeRetry, Reason: reason}
 }
 
 // review names one stay of a task in review.

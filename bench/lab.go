@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -57,7 +58,7 @@ type cleanup []func()
 func (c *cleanup) add(step func()) { *c = append(*c, step) }
 
 func (c *cleanup) close() {
-	for i := len(*c) - 1; i >= 0; i-- {
+	for i := range slices.Backward(*c) {
 		(*c)[i]()
 	}
 }

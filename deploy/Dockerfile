@@ -1,6 +1,6 @@
 # Both programs in one image. In the repository's root:
 #   docker build -f deploy/Dockerfile --build-arg VERSION=v1.2.3 -t orbit .
-FROM golang:1.26 AS build
+FROM golang:1.27 AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download

@@ -95,7 +95,7 @@ func finishTask(t *testing.T, node *orbittest.Node, result string) {
 	must(t, err)
 	leases, err := billing.Claim(t.Context(), orbit.Claim{})
 	must(t, err)
-	_, err = node.Client.Complete(t.Context(), orbit.Completion{Receipt: leases[0].Receipt, Success: orbit.Success{Result: json.RawMessage(result)}})
+	_, err = node.Client.Complete(t.Context(), orbit.Completion{Receipt: leases[0].Receipt, Result: json.RawMessage(result)})
 	must(t, err)
 }
 

@@ -46,7 +46,7 @@ func validByPdfsig(t testing.TB, doc []byte, password string) (valid int, output
 	t.Helper()
 	output, _, _ = outside(t, "pdfsig", "-no-ocsp", "-nocert", "-opw", password, "-upw", password, saved(t, doc))
 	ranges := map[string]bool{}
-	for _, section := range strings.Split(output, "Signature #") {
+	for section := range strings.SplitSeq(output, "Signature #") {
 		if _, rest, _ := strings.Cut(section, "Signed Ranges:"); strings.Contains(section, "Signature is Valid.") {
 			covered, _, _ := strings.Cut(rest, "\n")
 			ranges[covered] = true

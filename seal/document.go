@@ -120,7 +120,7 @@ func (c *Client) ListDocuments(ctx context.Context, query DocumentQuery) (*Docum
 // Documents yields every document whose id starts with prefix. It stops after an error.
 func (c *Client) Documents(ctx context.Context, prefix string) iter.Seq2[Summary, error] {
 	return func(yield func(Summary, error) bool) {
-		for query := (DocumentQuery{Prefix: prefix, Page: orbit.Page{Limit: orbit.MaxBatchItems}}); ; {
+		for query := (DocumentQuery{Prefix: prefix, Limit: orbit.MaxBatchItems}); ; {
 			page, err := c.ListDocuments(ctx, query)
 			if err != nil {
 				yield(Summary{}, err)

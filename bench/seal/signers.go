@@ -13,7 +13,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/digitorus/pdfsign/sign"
+	"github.com/digitorus/pdfsign"
 
 	"github.com/orbit-tasks/orbit/pades"
 )
@@ -49,11 +49,24 @@ func signWithOrbit(in, out string, page int, identity pades.Identity, picture []
 }
 
 func signWithPeer(in, out string, page int, identity pades.Identity, picture []byte) error {
-	return sign.SignFile(in, out, sign.SignData{
-		Signature: sign.SignDataSignature{CertType: sign.ApprovalSignature, Info: sign.SignDataSignatureInfo{Date: time.Now()}},
-		Signer:    identity.Signer, Certificate: identity.Chain[0], DigestAlgorithm: crypto.SHA256,
-		Appearance: sign.Appearance{Visible: true, Page: uint32(page), LowerLeftX: 99, LowerLeftY: 162, UpperRightX: 212, UpperRightY: 275, Image: picture},
-	})
+	input, size, err := open(in)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = input.Close() }()
+	document, err := pdfsign.Open(input, size)
+	if err != nil {
+		return err
+	}
+	appearance := pdfsign.NewAppearance(113, 113)
+	appearance.Image(document.AddImage("seal", picture)).Rect(0, 0, 113, 113)
+	document.Sign(identity.Signer, identity.Chain[0]).Digest(crypto.SHA256).Page(page).Appearance(appearance, 99, 162)
+	output, err := os.Create(out)
+	if err != nil {
+		return err
+	}
+	_, err = document.Write(output)
+	return errors.Join(err, output.Close())
 }
 
 func open(path string) (*os.File, int64, error) {

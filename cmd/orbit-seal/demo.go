@@ -100,7 +100,7 @@ func demoService(ctx context.Context, contract []byte) ([]byte, error) {
 	group, sealing := errgroup.WithContext(ctx)
 	for i := range replies {
 		n := i / 2
-		request := seal.Request{Change: seal.Change{RequestID: fmt.Sprint("party-", n+1)},
+		request := seal.Request{RequestID: fmt.Sprint("party-", n+1),
 			Placements: []seal.Placement{{Page: -1, X: new(float64(42 + 42*(n%4))), Y: new(float64(180 + 40*(n/4))), Width: 34}}}
 		group.Go(func() (err error) {
 			replies[i], err = through[i%len(through)].Seal(sealing, request)

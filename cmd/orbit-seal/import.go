@@ -110,7 +110,7 @@ func (in *importer) file(ctx context.Context, name, within string) (outcome, err
 		return refused, fmt.Errorf("it is over the limit of %d MiB", seal.MaxDocumentBytes>>20)
 	}
 	// A token that cannot read just sends everything again.
-	page, err := in.client.ListDocuments(ctx, seal.DocumentQuery{Prefix: id, Page: orbit.Page{Limit: 1}})
+	page, err := in.client.ListDocuments(ctx, seal.DocumentQuery{Prefix: id, Limit: 1})
 	if errors.Is(err, orbit.ErrUnavailable) {
 		return refused, err
 	}

@@ -147,7 +147,7 @@ func TestIncidentWithOrbit(t *testing.T) {
 		requests.Go(func() {
 			n := i / 2
 			var err error
-			if reported[i], err = through[i%3].Seal(ctx, seal.Request{Change: seal.Change{RequestID: fmt.Sprint("party-", n)},
+			if reported[i], err = through[i%3].Seal(ctx, seal.Request{RequestID: fmt.Sprint("party-", n),
 				Placements: []seal.Placement{{Page: 1, X: new(float64(30 + 30*(n%6))), Y: new(float64(60 + 40*(n/6))), Width: 25}}}); err != nil {
 				t.Errorf("request %d: %v", i, err)
 			}

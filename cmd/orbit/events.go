@@ -66,7 +66,7 @@ and acknowledges nothing. With --json each line is a CloudEvent, exactly as cons
 
 func storedEvents(ctx context.Context, queue *orbit.Queue, from string) iter.Seq2[orbit.Event, error] {
 	return func(yield func(orbit.Event, error) bool) {
-		for query := (orbit.EventQuery{From: from, Page: orbit.Page{Limit: orbit.MaxBatchItems}}); ; {
+		for query := (orbit.EventQuery{From: from, Limit: orbit.MaxBatchItems}); ; {
 			page, err := queue.Events(ctx, query)
 			if err != nil {
 				yield(orbit.Event{}, err)

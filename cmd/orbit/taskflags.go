@@ -90,7 +90,7 @@ func filterFlags(filter *orbit.TaskFilter) *pflag.FlagSet {
 
 // parseStates reads states that are separated by commas.
 func parseStates(text string) (states []orbit.State, err error) {
-	for _, name := range strings.Fields(strings.ReplaceAll(text, ",", " ")) {
+	for name := range strings.FieldsSeq(strings.ReplaceAll(text, ",", " ")) {
 		if !slices.Contains(orbit.States(), orbit.State(name)) {
 			return nil, fmt.Errorf("%q is not one of %s", name, orbit.States())
 		}

@@ -56,7 +56,7 @@ func (s *system) runTask(ctx context.Context) (id string, err error) {
 	if err != nil || len(leases) == 0 {
 		return "", errors.Join(errors.New("the demo's task could not be claimed"), err)
 	}
-	_, err = s.client.Complete(ctx, orbit.Completion{Receipt: leases[0].Receipt, Success: orbit.Success{Result: []byte(`{"charge":9007199254740993}`)}})
+	_, err = s.client.Complete(ctx, orbit.Completion{Receipt: leases[0].Receipt, Result: []byte(`{"charge":9007199254740993}`)})
 	return leases[0].Task.ID, err
 }
 

@@ -1,6 +1,6 @@
 module github.com/orbit-tasks/orbit/examples/result-inbox
 
-go 1.26.0
+go 1.27.0
 
 require (
 	github.com/go-sql-driver/mysql v1.11.0
@@ -9,8 +9,7 @@ require (
 
 require (
 	filippo.io/edwards25519 v1.2.0 // indirect
-	github.com/coder/websocket v1.8.15 // indirect
-	github.com/go-json-experiment/json v1.27.2 // indirect
+	github.com/coder/websocket v1.8.17 // indirect
 )
 
 replace github.com/orbit-tasks/orbit => ../..

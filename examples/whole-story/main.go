@@ -53,7 +53,7 @@ func run(ctx context.Context, node *demo.Node) error {
 		// All use the identity "demo" here. Real parties each have their own.
 		sealing.Go(func() error {
 			_, err := sealers[i].Document(order).Seal(sealingCtx, seal.Request{
-				Change: seal.Change{RequestID: party, BusinessKey: order}, Reason: "agreed by the " + party,
+				RequestID: party, BusinessKey: order, Reason: "agreed by the " + party,
 				Placements: []seal.Placement{{Page: -1, X: new(50 + 55*float64(i)), Y: new(240.0)}},
 			})
 			return err

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"fmt"
 	"io"
 	"os"
@@ -9,8 +10,6 @@ import (
 	"strings"
 	"text/tabwriter"
 	"unicode"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/orbit-tasks/orbit/internal/jsonx"
 )

@@ -104,5 +104,5 @@ func (c cluster) sealing(storeDir string) (*sealing.Service, *seal.Client) {
 }
 
 func sealRequest(id string) seal.Request {
-	return seal.Request{Change: seal.Change{RequestID: id, Metadata: []byte(awkward)}, Identity: "acme"}
+	return seal.Request{RequestID: id, Metadata: []byte(awkward), Identity: "acme"}
 }

@@ -125,7 +125,7 @@ func (r *recording) checkTasks(c cluster) {
 		}
 	}
 	c.claim("billing", "ready")
-	must(client.Complete(ctx, orbit.Completion{Receipt: r.Receipt, Success: orbit.Success{Result: []byte("1")}}))
+	must(client.Complete(ctx, orbit.Completion{Receipt: r.Receipt, Result: []byte("1")}))
 	expect(c.t, "the result that a dependant gets", string(c.claim("billing", "dependant").Dependencies[0].Result), "1")
 	must(client.Resolve(ctx, r.Tasks["needs_review"], orbit.Failed("never charged")))
 	expect(c.t, "the key state", string(c.claim("billing", "behind_key").KeyState), awkward)

@@ -74,7 +74,7 @@ func (r *recording) settings(c cluster) {
 	ctx := c.t.Context()
 	c.call(http.MethodPut, "/v1/apps/shop", `{"quota":{"max_unfinished":1000,"submit_rate":{"count":100,"per":"1s"}}}`)
 	r.ReplacedToken = must(c.Client.CreateCredential(ctx, orbit.DefaultApp, orbit.CredentialRequest{
-		Name: "biller", Scopes: []orbit.Scope{orbit.ScopeSubmit}, Queues: []string{"billing"}, Expiry: orbit.Expiry{ExpiresAt: farFuture},
+		Name: "biller", Scopes: []orbit.Scope{orbit.ScopeSubmit}, Queues: []string{"billing"}, ExpiresAt: farFuture,
 	})).Token
 	r.Token = must(c.Client.RotateCredential(ctx, orbit.DefaultApp, "biller", orbit.CredentialRotation{})).Token
 	for _, queue := range []string{"billing", "reports", "orders"} {
@@ -100,7 +100,7 @@ func (r *recording) tasks(c cluster) {
 	}
 	must(client.Complete(ctx, orbit.Completion{
 		Receipt: run("succeeded", orbit.SerialKey("account-7"), orbit.BusinessKey("order-7"), orbit.Label("region", "华东")),
-		Success: orbit.Success{Result: []byte(awkward), KeyState: []byte(awkward)},
+		Result:  []byte(awkward), KeyState: []byte(awkward),
 	}))
 	must(client.Fail(ctx, orbit.Failure{Receipt: run("failed"), Error: "declined", Permanent: true}))
 	must(client.Fail(ctx, orbit.Failure{Receipt: run("needs_review", orbit.SerialKey("account-7"), orbit.OnLost(orbit.LostReview)), Error: "no reply", Unknown: true}))

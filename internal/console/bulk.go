@@ -118,7 +118,7 @@ func (c *Console) addTicked(v *visit, page *confirmPage, ids []string) error {
 
 func (c *Console) addMatching(v *visit, page *confirmPage, filter orbit.TaskFilter) error {
 	for _, state := range eligible[page.Action] {
-		next := orbit.TaskQuery{TaskFilter: filter, Page: orbit.Page{Limit: orbit.MaxBatchItems}}
+		next := orbit.TaskQuery{TaskFilter: filter, Limit: orbit.MaxBatchItems}
 		next.State = state
 		for more := filter.State == "" || filter.State == state; more && !page.Capped; {
 			listed, err := c.service.Tasks(v.Context(), v.Who.Caller, next)

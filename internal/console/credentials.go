@@ -55,7 +55,7 @@ func (c *Console) credentials(v *visit) error {
 func (c *Console) actOnCredential(v *visit) error {
 	f, ctx, who := &form{visit: v}, v.Context(), v.Who.Caller
 	name, expiry := f.text("name"), orbit.Expiry{ExpiresIn: orZero(f.duration("expires_in"))}
-	rotation := orbit.CredentialRotation{Rotation: orbit.Rotation{Overlap: f.duration("overlap")}, Expiry: expiry}
+	rotation := orbit.CredentialRotation{Overlap: f.duration("overlap"), Expiry: expiry}
 	var issued *orbit.Credential
 	switch action := f.text("action"); {
 	case f.err != nil:

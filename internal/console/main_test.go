@@ -93,7 +93,7 @@ func (s *scene) killDeliveries(queue, name string, count int, text string) *orbi
 	must(subscription.Configure(ctx, orbit.SubscriptionUpdate{Ordered: new(false)}))
 	for range count {
 		receipt := must(subscription.Receive(ctx, orbit.Claim{Worker: "consumer-1", Wait: orbit.Duration(time.Minute)}))[0].Receipt
-		must(s.Client.ReportDeliveries(ctx, orbit.DeliveryNack, orbit.Receipts{Receipts: []string{receipt}, Refusal: orbit.Refusal{Error: text, Permanent: true}}))
+		must(s.Client.ReportDeliveries(ctx, orbit.DeliveryNack, orbit.Receipts{Receipts: []string{receipt}, Error: text, Permanent: true}))
 	}
 	return subscription
 }

@@ -2,6 +2,7 @@ package console_test
 
 import (
 	"encoding/json"
+	"maps"
 	"net/http"
 	"regexp"
 	"strings"
@@ -28,7 +29,7 @@ func (s *scene) furnish(text string) map[string]string {
 
 	failed := s.failed("billing", request, text)
 	must(s.Client.Retry(ctx, failed.ID, orbit.Action{Reason: text}))
-	done := must(s.Client.Complete(ctx, orbit.Completion{Receipt: s.claim("billing").Receipt, Success: orbit.Success{Result: value}}))
+	done := must(s.Client.Complete(ctx, orbit.Completion{Receipt: s.claim("billing").Receipt, Result: value}))
 	failed = s.failed("billing", request, text)
 
 	running := s.submit("billing", request)
@@ -51,7 +52,7 @@ func (s *scene) furnish(text string) map[string]string {
 	must(s.Client.PutApp(ctx, "shop", orbit.AppUpdate{}))
 	must(s.Client.CreateCredential(ctx, orbit.DefaultApp, orbit.CredentialRequest{
 		Name: "checkout", Scopes: []orbit.Scope{orbit.ScopeSubmit, orbit.ScopeRead}, Queues: []string{"billing"},
-		Expiry: orbit.Expiry{ExpiresIn: orbit.Duration(80 * time.Hour)},
+		ExpiresIn: orbit.Duration(80 * time.Hour),
 	}))
 
 	pages := map[string]string{
@@ -60,9 +61,7 @@ func (s *scene) furnish(text string) map[string]string {
 		"task-dependent": "/tasks/" + dependent.ID, "task-review": "/tasks/" + held.ID, "task-behind": "/tasks/" + behind.ID,
 		"confirm": "/bulk?action=resolve", "search": "/tasks?label=note:x",
 	}
-	for name, path := range listPages {
-		pages[name] = path
-	}
+	maps.Copy(pages, listPages)
 	return pages
 }
 
@@ -98,11 +97,11 @@ func TestEveryPageInChinese(t *testing.T) {
 	pages, b := s.furnish("月度账单"), s.browser(s.Token)
 	b.Follow("[name=lang][value=zh]")
 	b.Follow("[name=theme][value=dark]")
-	// Names, code and units are the same in both languages.
+	// Ids, names, code and units are the same in both languages.
 	const prose = `const page = document.body.cloneNode(true);
 		page.querySelectorAll("pre, code, .mono, .tag, .clip, h1, [lang=en]").forEach(e => e.remove());
 		[...page.querySelectorAll("*")].flatMap(e => [...e.childNodes].filter(n => n.nodeType == 3).map(n => n.data).concat(e.ariaLabel)).join(" ")`
-	names := regexp.MustCompile(`Orbit|UTC|JSON|HTTP|API|[KMG]iB|Webhook|WebSocket|Worker|Asia/Shanghai|on_lost|review|billing|reports|ledger|nightly|checkout|default|shop|admin|worker-1|\w*\d\w*`)
+	names := regexp.MustCompile(`\b[a-z](-\w+){2,}|Orbit|UTC|JSON|HTTP|API|[KMG]iB|Webhook|WebSocket|Worker|Asia/Shanghai|on_lost|review|billing|reports|ledger|nightly|checkout|default|shop|admin|worker-1|\w*\d\w*`)
 	for name, path := range pages {
 		expect(t, name+": status", b.Open(path), http.StatusOK)
 		if english := regexp.MustCompile(`[A-Za-z]{3,}`).FindAllString(names.ReplaceAllString(webtest.Eval[string](b, prose), ""), -1); english != nil {

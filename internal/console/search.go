@@ -123,7 +123,7 @@ func (c *Console) tasks(v *visit) error {
 
 func (c *Console) listTasks(v *visit, page *tasksPage) error {
 	cursor := v.Form.Get("cursor")
-	listed, err := c.service.Tasks(v.Context(), v.Who.Caller, orbit.TaskQuery{TaskFilter: page.Filter, Page: orbit.Page{Limit: pageSize, Cursor: cursor}})
+	listed, err := c.service.Tasks(v.Context(), v.Who.Caller, orbit.TaskQuery{TaskFilter: page.Filter, Limit: pageSize, Cursor: cursor})
 	if err != nil {
 		return err
 	}
@@ -137,7 +137,7 @@ type reviewPage struct {
 }
 
 func (c *Console) review(v *visit) (err error) {
-	page := reviewPage{tasksPage: tasksPage{Query: query(v.URL.Query())}}
+	page := reviewPage{Query: query(v.URL.Query())}
 	if page.Filter, err = readFilter(v, "cursor"); err != nil {
 		return err
 	}

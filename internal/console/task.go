@@ -106,7 +106,7 @@ func (c *Console) actOnTask(v *visit) error {
 	f := &form{visit: v}
 	given := orbit.Resolution{
 		Outcome: orbit.Outcome(f.text("outcome")),
-		Action:  orbit.Action{Reason: f.text("reason"), Version: orZero(whole[int64](f, "version")), RequestID: f.text("request_id")},
+		Reason:  f.text("reason"), Version: orZero(whole[int64](f, "version")), RequestID: f.text("request_id"),
 	}
 	if given.Outcome == orbit.OutcomeSucceeded {
 		given.Success = orbit.Success{Result: f.json("result"), KeyState: f.json("key_state")}

@@ -108,7 +108,7 @@ func TestRetryKeepsDigitsAndSendsTheVersion(t *testing.T) {
 	b.Shows("#timeline", "new card")
 	lease := s.claim("billing")
 	expect(t, "the payload that the worker gets", string(lease.Task.Payload), payload)
-	must(s.Client.Complete(t.Context(), orbit.Completion{Receipt: lease.Receipt, Success: orbit.Success{Result: []byte(bigNumber)}}))
+	must(s.Client.Complete(t.Context(), orbit.Completion{Receipt: lease.Receipt, Result: []byte(bigNumber)}))
 	b.Await("#result", bigNumber)
 }
 

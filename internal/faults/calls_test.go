@@ -174,7 +174,7 @@ func TestFailureOfEachStoreCallOfADocumentsLife(t *testing.T) {
 		store.failEach(t, func(name string) {
 			document := client.Document(name)
 			must(document.Upload(ctx, "contract.pdf", bytes.NewReader(contract), int64(len(contract))))(t)
-			made := must(document.Seal(ctx, seal.Request{Change: seal.Change{RequestID: "only"}}))(t)
+			made := must(document.Seal(ctx, seal.Request{RequestID: "only"}))(t)
 			file, err := cluster.Download(ctx, document)
 			if err != nil {
 				// A download that breaks off is the caller's to repeat.

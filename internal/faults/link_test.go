@@ -70,9 +70,8 @@ func life(t *testing.T, queue *orbit.Queue, client *orbit.Client, before func(st
 	expect(t, "the attempt", leases[0].Task.Attempt, 1)
 	must(client.Heartbeat(ctx, orbit.Heartbeat{Receipt: leases[0].Receipt, Checkpoint: []byte("2")}))(t)
 	before("complete")
-	must(client.Complete(ctx, orbit.Completion{Receipt: leases[0].Receipt, Success: orbit.Success{
-		Result: []byte("3"), KeyState: []byte("4"), FollowUps: []orbit.TaskRequest{{Type: "next"}},
-	}}))(t)
+	must(client.Complete(ctx, orbit.Completion{Receipt: leases[0].Receipt,
+		Result: []byte("3"), KeyState: []byte("4"), FollowUps: []orbit.TaskRequest{{Type: "next"}}}))(t)
 	deliveries := must(subscription.Receive(ctx, wait))(t)
 	expect(t, "the number of deliveries", len(deliveries), 1)
 	before("ack")

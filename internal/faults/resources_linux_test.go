@@ -92,7 +92,7 @@ func TestConsumerThatNeverReadsHoldsLittleMemory(t *testing.T) {
 			// It keeps asking for more, so the node has no cause to think it dead.
 			_ = socket.Write(ctx, websocket.MessageText, []byte(`{"credit":100}`))
 			lease := must(queue.Claim(ctx, orbit.Claim{}))(t)[0]
-			must(client.Complete(ctx, orbit.Completion{Receipt: lease.Receipt, Success: orbit.Success{Result: result}}))(t)
+			must(client.Complete(ctx, orbit.Completion{Receipt: lease.Receipt, Result: result}))(t)
 		}
 		info := must(subscription.Info(ctx))(t)
 		expect(t, "the events kept", info.Pending, events)

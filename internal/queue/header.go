@@ -101,7 +101,7 @@ func NewHeader(ref Ref) Header {
 			ManualSuccess: true,
 		},
 		Tasks: emptySummary, SweepAt: Never,
-		Signals: Signals{WakeAt: Never},
+		WakeAt: Never,
 	}
 }
 

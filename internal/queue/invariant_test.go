@@ -66,7 +66,7 @@ func (g *freeGame) command() queue.Command {
 		g.receipts = slices.Delete(g.receipts, at, at+1)
 		return g.reportOn(oneOf(g.game,
 			orbit.Report{Complete: &orbit.Completion{Receipt: receipt}}, orbit.Report{Complete: &orbit.Completion{Receipt: receipt}},
-			orbit.Report{Complete: &orbit.Completion{Receipt: receipt, Success: orbit.Success{FollowUps: []orbit.TaskRequest{g.richRequest()}}}},
+			orbit.Report{Complete: &orbit.Completion{Receipt: receipt, FollowUps: []orbit.TaskRequest{g.richRequest()}}},
 			orbit.Report{Fail: &orbit.Failure{Receipt: receipt, Permanent: g.random.IntN(3) == 0, Unknown: g.random.IntN(3) == 0}},
 			orbit.Report{Release: &orbit.Release{Receipt: receipt, Delay: g.delay()}},
 			orbit.Report{Heartbeat: &orbit.Heartbeat{Receipt: receipt, Checkpoint: []byte("1")}},

@@ -79,14 +79,13 @@ func NewDraft(request *orbit.TaskRequest, submittedBy string) (*Draft, *orbit.Er
 }
 
 func newDraft(request *orbit.TaskRequest, submittedBy string) *Draft {
-	draft := &Draft{delay: micros(request.Delay + request.Debounce), startWithin: micros(request.StartWithin), debounce: request.Debounce > 0, Spec: Spec{
+	draft := &Draft{delay: micros(request.Delay + request.Debounce), startWithin: micros(request.StartWithin), debounce: request.Debounce > 0,
 		Type: request.Type, Payload: request.Payload,
 		IdempotencyKey: request.IdempotencyKey, SerialKey: request.SerialKey, BusinessKey: request.BusinessKey,
 		Labels: request.Labels, Priority: int64(request.Priority),
 		MaxAttempts: 10, Timeout: time.Hour.Microseconds(),
 		ReviewOnLost: request.OnLost == orbit.LostReview, SubmittedBy: submittedBy,
-		Options: Options{RunAnyway: request.RunAnyway, Group: request.Group, UniqueKey: request.UniqueKey, Trace: request.Trace},
-	}}
+		Options: Options{RunAnyway: request.RunAnyway, Group: request.Group, UniqueKey: request.UniqueKey, Trace: request.Trace}}
 	if draft.IdempotencyKey == "" {
 		draft.IdempotencyKey = orbit.NewIdempotencyKey()
 	}

@@ -147,7 +147,7 @@ func TestNoSecretNoKeys(t *testing.T) {
 	w := newWorld(t, func(c *Config) { c.Secret = "" })
 	document := w.upload("d", "by demo")
 	w.refused(errOf(w.admin.PutIdentity(t.Context(), "acme", keyOf(testpki.New(t).Issue("Acme", nil)))), seal.ErrRefused, "ORBIT_SEAL_SECRET")
-	w.refused(errOf(document.Seal(t.Context(), seal.Request{Change: seal.Change{RequestID: "a", Password: "p"}})), seal.ErrRefused, "ORBIT_SEAL_SECRET")
+	w.refused(errOf(document.Seal(t.Context(), seal.Request{RequestID: "a", Password: "p"})), seal.ErrRefused, "ORBIT_SEAL_SECRET")
 }
 
 func TestTasksSubmittedDirectlyGainNothing(t *testing.T) {

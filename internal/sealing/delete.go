@@ -50,5 +50,5 @@ func (c *change) delete(ctx context.Context, payload *deletion) (*seal.Revision,
 	if err := c.now.usable(c.id); err != nil {
 		return nil, err
 	}
-	return c.commit(ctx, &record{Revision: seal.Revision{Credential: cmp.Or(payload.By, c.Task.SubmittedBy)}}, nil)
+	return c.commit(ctx, &record{Credential: cmp.Or(payload.By, c.Task.SubmittedBy)}, nil)
 }

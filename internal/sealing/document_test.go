@@ -123,7 +123,7 @@ func TestIdsAndListing(t *testing.T) {
 	}
 	w.ok(w.admin.Document("a/2").Delete(t.Context()))
 	var listed []string
-	for query := (seal.DocumentQuery{Page: orbit.Page{Limit: 1}}); len(listed) == 0 || query.Cursor != ""; {
+	for query := (seal.DocumentQuery{Limit: 1}); len(listed) == 0 || query.Cursor != ""; {
 		page := must(w.admin.ListDocuments(t.Context(), query))
 		for _, document := range page.Documents {
 			listed = append(listed, document.ID)
@@ -206,8 +206,8 @@ func TestTheLongestDocumentFitsAKeyState(t *testing.T) {
 	state := &document{}
 	for revision := range seal.MaxRevisions + 1 {
 		state.apply(&record{
-			Revision: seal.Revision{RequestID: strings.Repeat("r", 255), SHA256: strings.Repeat("0", 64)},
-			stem:     newStem(revision, 1<<53), sum: digest(nil), AddedSize: math.MaxInt32, AddedSHA256: strings.Repeat("0", 64),
+			RequestID: strings.Repeat("r", 255), SHA256: strings.Repeat("0", 64),
+			stem: newStem(revision, 1<<53), sum: digest(nil), AddedSize: math.MaxInt32, AddedSHA256: strings.Repeat("0", 64),
 		})
 	}
 	state.Name, state.Upload = strings.Repeat("\x01", 255), newUploadName()

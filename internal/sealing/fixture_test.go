@@ -197,10 +197,10 @@ func (w *world) upload(id string, requests ...string) *seal.Document {
 	return document
 }
 
-func request(id string) seal.Request { return seal.Request{Change: seal.Change{RequestID: id}} }
+func request(id string) seal.Request { return seal.Request{RequestID: id} }
 
 func requestBy(identity, id string) seal.Request {
-	return seal.Request{Change: seal.Change{RequestID: id}, Identity: identity}
+	return seal.Request{RequestID: id, Identity: identity}
 }
 
 func keyOf(credential testpki.Credential, users ...string) seal.IdentityUpdate {

@@ -42,7 +42,7 @@ func (p *space) demoIdentity(ctx context.Context) (*identity, error) {
 	if err != nil {
 		return nil, err
 	}
-	found := &identity{Identity: seal.Identity{Name: seal.DemoIdentity}}
+	found := &identity{Name: seal.DemoIdentity}
 	found.setCertificate(certificateOf(demo))
 	return found, nil
 }

@@ -54,7 +54,7 @@ func (s *Service) pageRoutes(mux *http.ServeMux) {
 func (c *caller) CanSubmit() bool { return c.Holds(orbit.ScopeSubmit) == nil }
 
 func showDocuments(v *visit) error {
-	query := seal.DocumentQuery{Prefix: v.Form.Get("prefix"), Page: orbit.Page{Limit: 50, Cursor: v.Form.Get("cursor")}}
+	query := seal.DocumentQuery{Prefix: v.Form.Get("prefix"), Limit: 50, Cursor: v.Form.Get("cursor")}
 	page, err := v.Who.space.list(v.Context(), query)
 	if err != nil {
 		return err

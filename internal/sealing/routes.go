@@ -130,7 +130,7 @@ func serveUpload(c *call) error {
 		return err
 	}
 	// A caller that may not read learns nothing of what others have done to the document since.
-	info := &seal.Info{Summary: seal.Summary{ID: id, Name: query.Name, SHA256: first.SHA256, Size: first.Size}}
+	info := &seal.Info{ID: id, Name: query.Name, SHA256: first.SHA256, Size: first.Size}
 	if first.Duplicate {
 		if c.Status = http.StatusOK; c.Who.Holds(orbit.ScopeRead) == nil {
 			if info, err = c.Who.space.info(c.Context(), id); err != nil {

@@ -148,7 +148,7 @@ func (c *change) extend(ctx context.Context, o *order) (*seal.Revision, error) {
 			return nil, err
 		}
 	}
-	made := &record{Revision: seal.Revision{RequestID: o.RequestID, Credential: c.Task.SubmittedBy, BusinessKey: o.BusinessKey, Metadata: o.Metadata}}
+	made := &record{RequestID: o.RequestID, Credential: c.Task.SubmittedBy, BusinessKey: o.BusinessKey, Metadata: o.Metadata}
 	result, err := c.sign(ctx, o, &made.Revision)
 	if err != nil {
 		return nil, err

@@ -116,7 +116,7 @@ func (c *change) upload(ctx context.Context, payload *staged) (*seal.Revision, e
 	}
 	sum := hex.EncodeToString(payload.Sum)
 	return c.commit(ctx, &record{
-		Revision: seal.Revision{SHA256: sum, Size: payload.Size, Credential: c.Task.SubmittedBy},
-		Name:     payload.Name, Upload: payload.Object, AddedSize: payload.Size, AddedSHA256: sum,
+		SHA256: sum, Size: payload.Size, Credential: c.Task.SubmittedBy,
+		Name: payload.Name, Upload: payload.Object, AddedSize: payload.Size, AddedSHA256: sum,
 	}, nil)
 }

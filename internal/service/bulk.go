@@ -40,7 +40,7 @@ func checkBulk(bulk *orbit.BulkRequest) error {
 func bulkResolution(bulk *orbit.BulkRequest, item orbit.BulkItem) orbit.Resolution {
 	return orbit.Resolution{
 		Outcome: cmp.Or(item.Outcome, bulk.Outcome), Success: item.Success,
-		Action: orbit.Action{Reason: cmp.Or(item.Reason, bulk.Reason), Version: item.Version, RequestID: bulk.RequestID},
+		Reason: cmp.Or(item.Reason, bulk.Reason), Version: item.Version, RequestID: bulk.RequestID,
 	}
 }
 

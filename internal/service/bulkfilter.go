@@ -51,7 +51,7 @@ func (s *Service) listBulk(ctx context.Context, who *auth.Caller, filters []orbi
 		return newestFirst(first, second)
 	}
 	for _, filter := range filters {
-		listed, err := s.Tasks(ctx, who, orbit.TaskQuery{TaskFilter: filter, Page: orbit.Page{Limit: orbit.MaxBatchItems, Cursor: cursor}})
+		listed, err := s.Tasks(ctx, who, orbit.TaskQuery{TaskFilter: filter, Limit: orbit.MaxBatchItems, Cursor: cursor})
 		if err != nil {
 			return nil, "", err
 		}

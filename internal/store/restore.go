@@ -36,7 +36,7 @@ func OpenArchive(in io.Reader) (*Archive, error) {
 	if jsonx.Decode(first, &listing) != nil {
 		return nil, archive.ErrDamaged
 	}
-	a := &Archive{Contents: Contents{Cluster: listing.Cluster, TakenAt: listing.TakenAt}, chunks: chunks}
+	a := &Archive{Cluster: listing.Cluster, TakenAt: listing.TakenAt, chunks: chunks}
 	known := kept()
 	for _, layout := range listing.Tables {
 		if i := slices.IndexFunc(known, func(s *shape) bool { return s.layout() == layout }); i >= 0 {

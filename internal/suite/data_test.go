@@ -56,7 +56,7 @@ func TestNulInOneOutcomeDoesNotHoldUpTheOthers(t *testing.T) {
 					_, err = node.Client.Fail(ctx, orbit.Failure{Receipt: lease.Receipt, Error: "a\x00b", Permanent: true})
 				} else {
 					result := map[bool]string{true: `"a\u0000b"`, false: "1"}[i == 40]
-					_, err = node.Client.Complete(ctx, orbit.Completion{Receipt: lease.Receipt, Success: orbit.Success{Result: json.RawMessage(result)}})
+					_, err = node.Client.Complete(ctx, orbit.Completion{Receipt: lease.Receipt, Result: json.RawMessage(result)})
 				}
 				if err != nil {
 					t.Error(err)

@@ -28,7 +28,7 @@ func leaseUpTo(t *testing.T, queue *orbit.Queue, count int, wait time.Duration) 
 func completeAll(t *testing.T, client *orbit.Client, leases ...orbit.Lease) {
 	t.Helper()
 	for _, lease := range leases {
-		must(client.Complete(t.Context(), orbit.Completion{Receipt: lease.Receipt, Success: orbit.Success{Result: lease.Task.Payload}}))(t)
+		must(client.Complete(t.Context(), orbit.Completion{Receipt: lease.Receipt, Result: lease.Task.Payload}))(t)
 	}
 }
 
@@ -137,7 +137,7 @@ func TestQuotaIsExactAcrossQueuesAndNodes(t *testing.T) {
 		running := leaseUpTo(t, admin.Queue("q0"), 10, 0)
 		expect(t, "starts under max_running", len(running), 2)
 		followUps := slices.Repeat([]orbit.TaskRequest{{Type: "t", Queue: "late"}}, 3)
-		must(admin.Complete(ctx, orbit.Completion{Receipt: running[0].Receipt, Success: orbit.Success{FollowUps: followUps}}))(t)
+		must(admin.Complete(ctx, orbit.Completion{Receipt: running[0].Receipt, FollowUps: followUps}))(t)
 		expect(t, "starts in another queue", len(leaseUpTo(t, clients[1].Queue("late"), 10, time.Minute)), 1)
 		expect(t, "starts past the quota", len(leaseUpTo(t, admin.Queue("q0"), 10, 0)), 0)
 		expect(t, "the unfinished with follow-ups", must(admin.App(ctx, "default"))(t).Usage.Unfinished, 12)

@@ -35,7 +35,7 @@ func TestRetentionDeletesAllButWhatIsNeeded(t *testing.T) {
 		must(client.Retry(ctx, plain.ID, orbit.Action{}))(t)
 		lease := leaseUpTo(t, queue, 1, 0)[0]
 		must(client.Heartbeat(ctx, orbit.Heartbeat{Receipt: lease.Receipt, Checkpoint: []byte("1")}))(t)
-		must(client.Complete(ctx, orbit.Completion{Receipt: lease.Receipt, Success: orbit.Success{KeyState: []byte("7")}}))(t)
+		must(client.Complete(ctx, orbit.Completion{Receipt: lease.Receipt, KeyState: []byte("7")}))(t)
 		unread := succeedNow(t, node, "q", "unread")
 		expect(t, "an ack", client.Ack(ctx, receiveSome(t, gone, 0)[0].Receipt), nil)
 		expect(t, "the delete", gone.Delete(ctx), nil)

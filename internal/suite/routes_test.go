@@ -44,18 +44,18 @@ func furnish(api rawAPI) (parameters *strings.Replacer, bodies map[string]string
 	api.put("/v1/queues/q/groups/n", `{"max_running":7}`).is(200)
 	api.withCredential("default", "n", `"scopes":["read"]`)
 	return strings.NewReplacer(
-			"/tasks/{id}", "/tasks/"+lease.text("task.id"), "/deliveries/{id}", "/deliveries/"+delivery.text("delivery_id"),
-			"{queue}/key-states", "q/key-states", "{queue}/key-state", "q/key-state?key=k", "{queue}", "q", "{app}", "default", "{name}", "n",
-		), map[string]string{
-			`^POST /v1/leases/`:         `{"receipt":` + lease.at("receipt").json + `}`,
-			`^POST /v1/deliveries/\w+$`: `{"receipts":[` + delivery.at("receipt").json + `]}`,
-			`^POST /v1/tasks/bulk$`:     `{"action":"cancel","tasks":[{"id":` + lease.at("task.id").json + `}]}`,
-			`/resolve$`:                 `{"outcome":"failed"}`,
-			`^POST .*/credentials$`:     `{"name":"more","scopes":["read"]}`,
-			`^POST .*/tasks$`:           `{"type":"t"}`,
-			`^POST .*/tasks/batch$`:     `{"tasks":[{"type":"t"}]}`,
-			`^PUT /v1/queues/\{queue\}(/subscriptions/\{name\})?$`: `{"paused":true}`,
-		}
+		"/tasks/{id}", "/tasks/"+lease.text("task.id"), "/deliveries/{id}", "/deliveries/"+delivery.text("delivery_id"),
+		"{queue}/key-states", "q/key-states", "{queue}/key-state", "q/key-state?key=k", "{queue}", "q", "{app}", "default", "{name}", "n",
+	), map[string]string{
+		`^POST /v1/leases/`:         `{"receipt":` + lease.at("receipt").json + `}`,
+		`^POST /v1/deliveries/\w+$`: `{"receipts":[` + delivery.at("receipt").json + `]}`,
+		`^POST /v1/tasks/bulk$`:     `{"action":"cancel","tasks":[{"id":` + lease.at("task.id").json + `}]}`,
+		`/resolve$`:                 `{"outcome":"failed"}`,
+		`^POST .*/credentials$`:     `{"name":"more","scopes":["read"]}`,
+		`^POST .*/tasks$`:           `{"type":"t"}`,
+		`^POST .*/tasks/batch$`:     `{"tasks":[{"type":"t"}]}`,
+		`^PUT /v1/queues/\{queue\}(/subscriptions/\{name\})?$`: `{"paused":true}`,
+	}
 }
 
 func describedRoutes(api rawAPI) (routes []describedRoute) {

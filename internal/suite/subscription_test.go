@@ -18,7 +18,7 @@ func succeedNow(t *testing.T, node *orbittest.Node, queue, taskType string, opti
 	t.Helper()
 	must(node.Client.Queue(queue).Submit(t.Context(), taskType, nil, options...))(t)
 	lease := must(node.Client.Queue(queue).Claim(t.Context(), orbit.Claim{}))(t)[0]
-	return must(node.Client.Complete(t.Context(), orbit.Completion{Receipt: lease.Receipt, Success: orbit.Success{Result: []byte(`{"n":9007199254740993,"s":"<&>"}`)}}))(t).ID
+	return must(node.Client.Complete(t.Context(), orbit.Completion{Receipt: lease.Receipt, Result: []byte(`{"n":9007199254740993,"s":"<&>"}`)}))(t).ID
 }
 
 func receiveSome(t *testing.T, sub *orbit.Subscription, wait time.Duration) []orbit.Delivery {
@@ -65,7 +65,7 @@ func TestDeadDeliveryHoldsUpOnlyItsKey(t *testing.T) {
 		expect(t, "the deliveries", len(got), 2)
 		expect(t, "the other key's", got[1].Event.Subject, other)
 		nack := func(delivery orbit.Delivery) {
-			results := must(client.ReportDeliveries(ctx, orbit.DeliveryNack, orbit.Receipts{Receipts: []string{delivery.Receipt, delivery.Receipt}, Refusal: orbit.Refusal{Error: "no"}}))(t)
+			results := must(client.ReportDeliveries(ctx, orbit.DeliveryNack, orbit.Receipts{Receipts: []string{delivery.Receipt, delivery.Receipt}, Error: "no"}))(t)
 			expect(t, "a nack and its repeat", results[0].OK && results[1].OK, true)
 		}
 		nack(got[0])

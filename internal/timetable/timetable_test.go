@@ -35,7 +35,7 @@ func TestCronTimes(t *testing.T) {
 		}
 		at, _ := time.Parse(time.RFC3339, c.from)
 		var got []string
-		for range strings.Fields(c.want) {
+		for range strings.FieldsSeq(c.want) {
 			at = table.Next(at)
 			got = append(got, at.UTC().Format("01-02T15:04"))
 		}

@@ -29,7 +29,7 @@ func (a *actor) sign(ctx context.Context) error {
 		if _, err := sealing.Document(id).Upload(ctx, "contract.pdf", bytes.NewReader(contract), int64(len(contract))); !a.note(err) {
 			return
 		}
-		made, err := sealing.Document(id).Seal(ctx, seal.Request{Change: seal.Change{RequestID: name}})
+		made, err := sealing.Document(id).Seal(ctx, seal.Request{RequestID: name})
 		if !a.note(err) {
 			return
 		}

@@ -115,7 +115,7 @@ func (c *Cluster) final() *history.Final {
 			break
 		}
 	}
-	for query := (orbit.EventQuery{Page: orbit.Page{Limit: orbit.MaxBatchItems}}); ; {
+	for query := (orbit.EventQuery{Limit: orbit.MaxBatchItems}); ; {
 		page, err := c.Queue.Events(ctx, query)
 		c.must(err)
 		for _, event := range page.Events {

@@ -69,7 +69,7 @@ func (s *story) end(task *Task, state orbit.State) {
 
 // goodStory has all that a sound run may have: lost attempts, repeats, open calls and skipped ticks.
 func goodStory() *story {
-	s := &story{Final: Final{KeyStates: map[string]int64{}, Ledger: map[string]int{}}, clock: time.Unix(2e9, 0), tasks: map[string]*Task{}}
+	s := &story{KeyStates: map[string]int64{}, Ledger: map[string]int{}, clock: time.Unix(2e9, 0), tasks: map[string]*Task{}}
 	for i := range 3 {
 		s.add(Asked, Main, fmt.Sprint("add", i), Add, "k")
 	}

@@ -57,7 +57,7 @@ func (d *Document) readLock(dict Dict) (*lock, error) {
 	l := &lock{
 		revision: int(d.Int(dict["R"])), keyLength: 5,
 		owner: d.String(dict["O"]), user: d.String(dict["U"]), ownerKey: d.String(dict["OE"]), userKey: d.String(dict["UE"]),
-		security: security{strings: withRC4, streams: withRC4, permissions: uint32(d.Int(dict["P"]))},
+		strings: withRC4, streams: withRC4, permissions: uint32(d.Int(dict["P"])),
 	}
 	if ids := d.Array(d.Trailer()["ID"]); len(ids) > 0 {
 		l.id = d.String(ids[0])
