@@ -101,12 +101,25 @@ func (q *Queue) Events(ctx context.Context, query EventQuery) (*EventPage, error
 // Tail yields the queue's events from [FromStart], [FromNow] or an RFC 3339 time, and waits for
 // more. It stops after an error.
 func (q *Queue) Tail(ctx context.Context, from string) iter.Seq2[Event, error] {
+	return q.events(ctx, from, longPoll)
+}
+
+// StoredEvents is [Queue.Tail], but stops after the last event that is stored.
+func (q *Queue) StoredEvents(ctx context.Context, from string) iter.Seq2[Event, error] {
+	return q.events(ctx, from, 0)
+}
+
+// events reads the journal page by page. With no wait, an empty page ends it.
+func (q *Queue) events(ctx context.Context, from string, wait Duration) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
 		// The first call does not wait, so that "now" is fixed before any call can be lost.
-		for query := (EventQuery{From: from, Limit: MaxBatchItems}); ; query.Wait = longPoll {
+		for query := (EventQuery{From: from, Limit: MaxBatchItems}); ; query.Wait = wait {
 			page, err := q.Events(ctx, query)
 			if err != nil {
 				yield(Event{}, err)
+				return
+			}
+			if wait == 0 && len(page.Events) == 0 {
 				return
 			}
 			for _, event := range page.Events {

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"iter"
 	"os"
 	"slices"
 	"strings"
@@ -43,7 +42,7 @@ and acknowledges nothing. With --json each line is a CloudEvent, exactly as cons
 		queue, printed := r.Queue(args[0]), 0
 		events := queue.Tail(ctx, from)
 		if noFollow {
-			events = storedEvents(ctx, queue, from)
+			events = queue.StoredEvents(ctx, from)
 		}
 		for event, err := range events {
 			if err != nil {
@@ -62,26 +61,6 @@ and acknowledges nothing. With --json each line is a CloudEvent, exactly as cons
 		}
 		return nil
 	})
-}
-
-func storedEvents(ctx context.Context, queue *orbit.Queue, from string) iter.Seq2[orbit.Event, error] {
-	return func(yield func(orbit.Event, error) bool) {
-		for query := (orbit.EventQuery{From: from, Limit: orbit.MaxBatchItems}); ; {
-			page, err := queue.Events(ctx, query)
-			if err != nil {
-				yield(orbit.Event{}, err)
-				return
-			}
-			for _, event := range page.Events {
-				if !yield(event, nil) {
-					return
-				}
-			}
-			if query.Cursor = page.NextCursor; len(page.Events) == 0 {
-				return
-			}
-		}
-	}
 }
 
 func allows[T comparable](wanted []T, value T) bool {
