@@ -15,7 +15,7 @@ type Job[P any] struct {
 	*Attempt
 }
 
-// Attempt is one run of a task by a handler. Only Progress may be called concurrently.
+// Attempt is one run of a task by a handler. Only Progress and Step may be called concurrently.
 type Attempt struct {
 	Task *Task
 	// Fence is higher than that of every earlier attempt in the queue. Pass it to an outside system,

@@ -12,27 +12,28 @@ import (
 // result and skips the part. A crash between the part and the storing repeats the part, so it
 // should be safe to repeat. Steps of one attempt may run concurrently.
 //
-//	receipt, err := orbit.Step(ctx, job.Attempt, "charge", func(ctx context.Context) (Receipt, error) { ... })
-func Step[T any](ctx context.Context, attempt *Attempt, name string, part func(context.Context) (T, error)) (result T, err error) {
-	stored, err := attempt.beginStep(name)
+//	receipt, err := job.Step(ctx, "charge", func(ctx context.Context) (Receipt, error) { ... })
+func (a *Attempt) Step[T any](ctx context.Context, name string, part func(context.Context) (T, error)) (result T, err error) {
+	stored, err := a.beginStep(name)
 	if err != nil {
 		return result, err
 	}
 	if stored == nil {
 		if result, err = part(ctx); err != nil {
-			attempt.abandonStep(name)
+			a.abandonStep(name)
 			return result, err
 		}
 		if stored, err = encodeValue("result", result); err != nil {
 			return result, unrecordable(err)
 		}
-		if err := attempt.saveStep(ctx, name, stored); err != nil {
+		if err := a.save(ctx, &Heartbeat{Receipt: a.receipt, Steps: map[string]json.RawMessage{name: stored}}); err != nil {
 			return result, fmt.Errorf("storing step %q: %w", name, err)
 		}
 	}
 	// The first attempt gets what later ones would, so that none behaves differently.
 	var decoded T
-	return decoded, jsonx.DecodeUser(stored, &decoded)
+	err = jsonx.DecodeUser(stored, &decoded)
+	return decoded, err
 }
 
 // beginStep returns a step's stored result, or nil if it is still to be run.
@@ -53,8 +54,4 @@ func (a *Attempt) abandonStep(name string) {
 	a.stepsMu.Lock()
 	defer a.stepsMu.Unlock()
 	delete(a.stepsBegun, name)
-}
-
-func (a *Attempt) saveStep(ctx context.Context, name string, result json.RawMessage) error {
-	return a.save(ctx, &Heartbeat{Receipt: a.receipt, Steps: map[string]json.RawMessage{name: result}})
 }

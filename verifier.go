@@ -14,6 +14,8 @@ const (
 	verifyEvery = 2 * time.Second
 	// reverifyAfter is when it asks again about a task whose check failed.
 	reverifyAfter = 30 * time.Second
+	// forever is how long it leaves a task alone once the check has answered.
+	forever = 100 * 365 * 24 * time.Hour
 )
 
 // Verifier resolves the tasks of a queue that need review, by checks of the outside world. Its
@@ -21,8 +23,10 @@ const (
 type Verifier struct {
 	queue    *Queue
 	settings *runSettings
-	checks   map[string]func(context.Context, *Task) (Resolution, error)
+	checks   map[string]reviewCheck
 }
+
+type reviewCheck func(context.Context, *Task) (Resolution, error)
 
 // Review is a task that needs review, with its payload decoded.
 type Review[P any] struct {
@@ -32,14 +36,14 @@ type Review[P any] struct {
 
 // Verifier returns a verifier with no checks yet.
 func (q *Queue) Verifier(options ...Option) *Verifier {
-	return &Verifier{q, newRunSettings(options), map[string]func(context.Context, *Task) (Resolution, error){}}
+	return &Verifier{q, newRunSettings(options), map[string]reviewCheck{}}
 }
 
 // Verify sets the check of a task type. Call it before [Verifier.Run].
 //
 // The check returns the task's true outcome, as [Succeeded] builds one. The zero Resolution leaves
 // the task to a person, and an error has it checked again later.
-func Verify[P any](v *Verifier, taskType string, check func(context.Context, *Review[P]) (Resolution, error)) {
+func (v *Verifier) Verify[P any](taskType string, check func(context.Context, *Review[P]) (Resolution, error)) {
 	v.checks[taskType] = func(ctx context.Context, task *Task) (Resolution, error) {
 		review := &Review[P]{Task: task}
 		if err := jsonx.DecodeUser(task.Payload, &review.Payload); err != nil {
@@ -65,8 +69,8 @@ func RunAgain(reason string) Resolution {
 	return Resolution{Outcome: OutcomeRetry, Reason: reason}
 }
 
-// review names one stay of a task in review.
-type review struct {
+// stay names one stay of a task in review.
+type stay struct {
 	id      string
 	version int64
 }
@@ -74,11 +78,11 @@ type review struct {
 // Run verifies until ctx ends, and then returns nil. It returns an error if Orbit refuses its token.
 func (v *Verifier) Run(ctx context.Context) error {
 	if len(v.checks) == 0 || v.settings.concurrency < 1 {
-		return CodeInvalid.Errorf("the verifier needs a check, set by orbit.Verify, and a concurrency of 1 or more")
+		return CodeInvalid.Errorf("the verifier needs a check, set by Verify, and a concurrency of 1 or more")
 	}
 	ctx, refuse := context.WithCancelCause(ctx)
 	defer refuse(nil)
-	var notBefore map[review]time.Time
+	var notBefore map[stay]time.Time
 	for tick := time.Tick(verifyEvery); ; {
 		notBefore = v.pass(ctx, notBefore, refuse)
 		select {
@@ -97,10 +101,10 @@ func refusesToken(err error) bool {
 }
 
 // pass checks the reviews that are due, and returns when each one that remains is due again.
-func (v *Verifier) pass(ctx context.Context, notBefore map[review]time.Time, refuse func(error)) map[review]time.Time {
+func (v *Verifier) pass(ctx context.Context, notBefore map[stay]time.Time, refuse func(error)) map[stay]time.Time {
 	var mu sync.Mutex
 	var running sync.WaitGroup
-	remaining, slots := map[review]time.Time{}, make(chan struct{}, v.settings.concurrency)
+	remaining, slots := map[stay]time.Time{}, make(chan struct{}, v.settings.concurrency)
 	for taskType, check := range v.checks {
 		for task, err := range v.queue.client.Tasks(ctx, TaskFilter{Queue: v.queue.name, Type: taskType, State: StateNeedsReview}) {
 			if err != nil {
@@ -115,7 +119,7 @@ func (v *Verifier) pass(ctx context.Context, notBefore map[review]time.Time, ref
 			slots <- struct{}{}
 			running.Go(func() {
 				defer func() { <-slots }()
-				key := review{task.ID, task.Version}
+				key := stay{task.ID, task.Version}
 				due := notBefore[key]
 				if time.Now().After(due) {
 					due = time.Now().Add(v.verify(ctx, task, check))
@@ -131,7 +135,7 @@ func (v *Verifier) pass(ctx context.Context, notBefore map[review]time.Time, ref
 }
 
 // verify checks one task, and returns how long to leave it alone.
-func (v *Verifier) verify(ctx context.Context, task *Task, check func(context.Context, *Task) (Resolution, error)) time.Duration {
+func (v *Verifier) verify(ctx context.Context, task *Task, check reviewCheck) time.Duration {
 	var resolution Resolution
 	var err error
 	protect(func() (err error) {
@@ -145,7 +149,7 @@ func (v *Verifier) verify(ctx context.Context, task *Task, check func(context.Co
 		_, err = v.queue.client.Resolve(ctx, task.ID, resolution)
 	}
 	if err == nil || errors.Is(err, ErrWrongState) || ctx.Err() != nil {
-		return 100 * 365 * 24 * time.Hour
+		return forever
 	}
 	v.queue.client.log.Warn("a review could not be verified; trying again later", "task", task.ID, "error", err)
 	return reverifyAfter

@@ -42,7 +42,7 @@ func (b *Inbox) Prune(ctx context.Context, before time.Time) (forgotten int, err
 func (b *Inbox) tasksBefore(ctx context.Context, horizon int64, after string) (tasks []*string, err error) {
 	err = b.db.Read(ctx, func(tx *sql.Tx) error {
 		s := b.db.Statement()
-		tasks, err = userdb.Select(ctx, tx, s, "SELECT task_id FROM orbit_inbox_tasks WHERE task_id > "+s.Text(after)+
+		tasks, err = s.Select(ctx, tx, "SELECT task_id FROM orbit_inbox_tasks WHERE task_id > "+s.Text(after)+
 			" AND inbox_id = "+s.Number(b.id)+" AND event_time < "+s.Number(horizon)+" ORDER BY task_id LIMIT "+pruneStep,
 			func(id *string) []any { return []any{id} })
 		return err

@@ -63,7 +63,7 @@ func (b *Inbox) readRecords(ctx context.Context, tx *sql.Tx, tasks userdb.Column
 	} else {
 		query += s.In("task_id", tasks)
 	}
-	return userdb.Select(ctx, tx, s, query, func(r *record) []any { return []any{&r.taskID, &r.version, &r.eventID, &r.digest} })
+	return s.Select(ctx, tx, query, func(r *record) []any { return []any{&r.taskID, &r.version, &r.eventID, &r.digest} })
 }
 
 // readHorizon must follow readRecords: pruning raises the horizon before it deletes.

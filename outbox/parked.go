@@ -26,7 +26,7 @@ func (o *Outbox) Parked(ctx context.Context, after int64) ([]ParkedRow, error) {
 	s := o.db.Statement()
 	query := fmt.Sprintf(`SELECT id, queue, type, COALESCE(serial_key, ''), idempotency_key, COALESCE(parked_reason, '')
 		FROM orbit_outbox WHERE parked = 1 AND id > %s ORDER BY id LIMIT %d`, s.Number(after), orbit.MaxBatchItems)
-	rows, err := read(ctx, o, s, query, func(r *ParkedRow) []any {
+	rows, err := o.read(ctx, s, query, func(r *ParkedRow) []any {
 		return []any{&r.ID, &r.Queue, &r.Type, &r.SerialKey, &r.IdempotencyKey, &r.Reason}
 	})
 	parked := make([]ParkedRow, len(rows))

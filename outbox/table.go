@@ -48,7 +48,7 @@ func (o *Outbox) oldest(ctx context.Context, wanted, resting []string) (ids []in
 		condition += " AND NOT (" + s.In("o.queue", userdb.Texts(resting, userdb.Itself)) + ")"
 	}
 	query := fmt.Sprintf("SELECT id, %s FROM orbit_outbox o WHERE %s ORDER BY id LIMIT %d", o.rowSize(), condition, orbit.MaxBatchItems)
-	rows, err := read(ctx, o, s, query, func(r *row) []any { return []any{&r.id, &r.size} })
+	rows, err := o.read(ctx, s, query, func(r *row) []any { return []any{&r.id, &r.size} })
 	for _, r := range rows[:fitting(rows, relayBytes)] {
 		ids = append(ids, r.id)
 	}
@@ -62,14 +62,15 @@ func (o *Outbox) load(ctx context.Context, ids []int64) ([]*row, error) {
 	query := fmt.Sprintf(`SELECT id, queue, type, COALESCE(serial_key, ''), idempotency_key, %[1]s,
 		COALESCE(CASE WHEN %[1]s <= %[2]d THEN payload END, ''), COALESCE(CASE WHEN %[1]s <= %[2]d THEN options END, '')
 		FROM orbit_outbox WHERE %[3]s ORDER BY id`, o.rowSize(), maxRowBytes, s.In("id", userdb.Numbers(ids, userdb.Itself)))
-	return read(ctx, o, s, query, func(r *row) []any {
+	return o.read(ctx, s, query, func(r *row) []any {
 		return []any{&r.id, &r.queue, &r.taskType, &r.serialKey, &r.idempotencyKey, &r.size, &r.payload, &r.options}
 	})
 }
 
-func read[R any](ctx context.Context, o *Outbox, s *userdb.Statement, query string, fields func(*R) []any) (rows []*R, err error) {
+// read runs one query in a transaction.
+func (o *Outbox) read[R any](ctx context.Context, s *userdb.Statement, query string, fields func(*R) []any) (rows []*R, err error) {
 	err = o.db.Read(ctx, func(tx *sql.Tx) error {
-		rows, err = userdb.Select(ctx, tx, s, query, fields)
+		rows, err = s.Select(ctx, tx, query, fields)
 		return err
 	})
 	return rows, err

@@ -51,7 +51,7 @@ func run(ctx context.Context, node *demo.Node) error {
 	fmt.Printf("%s: %s\n", task.State, task.Error)
 
 	verifier := payouts.Verifier()
-	orbit.Verify(verifier, "pay", func(_ context.Context, review *orbit.Review[int]) (orbit.Resolution, error) {
+	verifier.Verify("pay", func(_ context.Context, review *orbit.Review[int]) (orbit.Resolution, error) {
 		if bank.hasTransfer(review.Task.ID) {
 			return orbit.Succeeded("paid", "it is on the statement")
 		}

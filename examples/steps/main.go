@@ -12,14 +12,14 @@ import (
 
 func fulfil(ctx context.Context, job *orbit.Job[string]) (string, error) {
 	fmt.Println("attempt", job.Task.Attempt)
-	charge, err := orbit.Step(ctx, job.Attempt, "charge", func(context.Context) (string, error) {
+	charge, err := job.Step(ctx, "charge", func(context.Context) (string, error) {
 		fmt.Println("  charging the card")
 		return "charge-1", nil
 	})
 	if err != nil {
 		return "", err
 	}
-	parcel, err := orbit.Step(ctx, job.Attempt, "ship", func(context.Context) (string, error) {
+	parcel, err := job.Step(ctx, "ship", func(context.Context) (string, error) {
 		fmt.Println("  booking a courier")
 		if job.Task.Attempt == 1 {
 			return "", errors.New("the courier does not answer")

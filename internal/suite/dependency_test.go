@@ -98,7 +98,7 @@ func TestStepsAreSkippedOnRetryAndFollowUpCrossesQueues(t *testing.T) {
 		var charges atomic.Int64
 		worker := queue.Worker()
 		orbit.Handle(worker, "order", func(ctx context.Context, job *orbit.Job[struct{}]) (int64, error) {
-			charge, err := orbit.Step(ctx, job.Attempt, "charge", func(context.Context) (int64, error) { return charges.Add(1), nil })
+			charge, err := job.Step(ctx, "charge", func(context.Context) (int64, error) { return charges.Add(1), nil })
 			if err = errors.Join(err, job.FollowUp("receipt", charge, orbit.InQueue("mail"))); err == nil && job.Task.Attempt == 1 {
 				err = orbit.RetryAfter(0, errors.New("later"))
 			}

@@ -67,7 +67,7 @@ func TestVerifierResolvesWhatItCan(t *testing.T) {
 		ctx, client := t.Context(), node.Client
 		ids := intoReview(t, client, "?", "?", "?", "?")
 		verifier := client.Queue("q").Verifier(orbit.Concurrency(1))
-		orbit.Verify(verifier, "pay", func(_ context.Context, review *orbit.Review[int]) (orbit.Resolution, error) {
+		verifier.Verify("pay", func(_ context.Context, review *orbit.Review[int]) (orbit.Resolution, error) {
 			if review.Payload == 0 {
 				return orbit.Succeeded("paid", "the bank has it")
 			}

@@ -143,7 +143,7 @@ func (s *Statement) Scan(ctx context.Context, tx *sql.Tx, text string, fields ..
 }
 
 // Select runs a query. fields says where in a row its columns go.
-func Select[R any](ctx context.Context, tx *sql.Tx, s *Statement, text string, fields func(*R) []any) ([]*R, error) {
+func (s *Statement) Select[R any](ctx context.Context, tx *sql.Tx, text string, fields func(*R) []any) ([]*R, error) {
 	rows, err := tx.QueryContext(ctx, text, s.args...)
 	if err != nil {
 		return nil, err
