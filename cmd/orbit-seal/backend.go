@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/orbit-tasks/orbit/internal/auth"
 	"github.com/orbit-tasks/orbit/internal/blob"
 	"github.com/orbit-tasks/orbit/internal/cli"
 	"github.com/orbit-tasks/orbit/internal/sealing"
@@ -68,7 +69,7 @@ func (b *backend) connect(ctx context.Context) (_ *sealing.Service, stop func(),
 
 // tokenOr returns the given token, or else the admin token.
 func tokenOr(given, dataDir string) (string, error) {
-	saved, _ := server.SavedToken(dataDir)
+	saved, _ := auth.SavedToken(dataDir)
 	if token := cmp.Or(given, os.Getenv("ORBIT_ADMIN_TOKEN"), saved); token != "" {
 		return token, nil
 	}

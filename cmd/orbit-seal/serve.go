@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/orbit-tasks/orbit/internal/auth"
 	"github.com/orbit-tasks/orbit/internal/cli"
 	"github.com/orbit-tasks/orbit/internal/rest"
 	"github.com/orbit-tasks/orbit/internal/sealing"
-	"github.com/orbit-tasks/orbit/server"
 )
 
 const defaultListen = "127.0.0.1:7430"
@@ -91,7 +91,7 @@ func serve(ctx context.Context, b *backend, listen rest.ListenConfig) error {
 	var embedded http.Handler
 	if b.node != nil {
 		if embedded = b.node.Handler(); b.embedded.AdminToken == "" && b.node.AdminToken() != "" {
-			slog.Info("the admin token is saved", "file", server.TokenFile(b.embedded.DataDir))
+			slog.Info("the admin token is saved", "file", auth.TokenFile(b.embedded.DataDir))
 		}
 	}
 	listener.Serve(service.Handler(embedded))

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/orbit-tasks/orbit"
+	"github.com/orbit-tasks/orbit/internal/auth"
 	"github.com/orbit-tasks/orbit/internal/cli"
-	"github.com/orbit-tasks/orbit/server"
 )
 
 func credentialsCommand() *cobra.Command {
@@ -106,7 +106,7 @@ The name "admin" rotates the admin token.`,
 		if err != nil {
 			return err
 		}
-		saved, _ := server.SavedToken(r.connection.DataDir)
+		saved, _ := auth.SavedToken(r.connection.DataDir)
 		if err := printToken(credential, r.json); err != nil || !credential.Admin || saved != cmp.Or(r.connection.Token, saved) {
 			return err
 		}
@@ -148,9 +148,9 @@ func printToken(credential *orbit.Credential, json bool) error {
 }
 
 func saveAdminToken(dataDir, token string) error {
-	if err := server.SaveToken(dataDir, token); err != nil {
+	if err := auth.SaveToken(dataDir, token); err != nil {
 		return fmt.Errorf("the token above works, but was not saved: %w", err)
 	}
-	fmt.Fprintln(os.Stderr, "It is also saved in", server.TokenFile(dataDir))
+	fmt.Fprintln(os.Stderr, "It is also saved in", auth.TokenFile(dataDir))
 	return nil
 }

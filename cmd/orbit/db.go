@@ -98,7 +98,7 @@ Every node refuses the old one within 5 s. Nodes need no restart, and other cred
 		if err := db.CheckInUse(ctx); err != nil {
 			return err
 		}
-		saved, _ := server.SavedToken(location.Dir)
+		saved, _ := auth.SavedToken(location.Dir)
 		wasOurs, err := db.Token(ctx, auth.Hash(saved))
 		if err != nil {
 			return err

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/orbit-tasks/orbit"
+	"github.com/orbit-tasks/orbit/internal/auth"
 	"github.com/orbit-tasks/orbit/server"
 )
 
@@ -35,7 +36,7 @@ func (c *Connection) Flags(flags *pflag.FlagSet) {
 // Credentials returns the token, and the options that the flags ask for.
 func (c *Connection) Credentials() (token string, options []orbit.ClientOption, err error) {
 	if token = c.Token; token == "" {
-		if token, err = server.SavedToken(c.DataDir); err != nil {
+		if token, err = auth.SavedToken(c.DataDir); err != nil {
 			return "", nil, fmt.Errorf("no token: give --token or ORBIT_TOKEN, or run this where orbit serve runs (%w)", err)
 		}
 	}

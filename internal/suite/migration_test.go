@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/orbit-tasks/orbit/internal/auth"
 	"github.com/orbit-tasks/orbit/internal/testdb"
 	"github.com/orbit-tasks/orbit/server"
 )
@@ -47,7 +48,7 @@ func TestNodesThatStartTogetherMigrateOnceAndShareAToken(t *testing.T) {
 		}
 		nodes.Wait()
 		for i := range tokens {
-			expect(t, "the admin token", must(tokens[i], errs[i])(t), must(server.SavedToken(db.Dir))(t))
+			expect(t, "the admin token", must(tokens[i], errs[i])(t), must(auth.SavedToken(db.Dir))(t))
 		}
 		expect(t, "versions that are missing", selectTexts(t, db.Open(t), "SELECT MAX(version) - COUNT(*) FROM orbit_schema")[0], "0")
 	})

@@ -14,6 +14,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/orbit-tasks/orbit"
+	"github.com/orbit-tasks/orbit/internal/auth"
 	"github.com/orbit-tasks/orbit/internal/faults"
 	"github.com/orbit-tasks/orbit/orbittest"
 	"github.com/orbit-tasks/orbit/server"
@@ -91,7 +92,7 @@ func TestTokensAreStoredOnlyAsHashes(t *testing.T) {
 	stored := string(must(os.ReadFile(filepath.Join(config.DataDir, "orbit.db")))(t))
 	expect(t, "the name being stored", strings.Contains(stored, "findable-name"), true)
 	expect(t, "a token being stored", strings.Contains(stored, admin.token) || strings.Contains(stored, reader.token), false)
-	expect(t, "the token file's mode", must(os.Stat(server.TokenFile(config.DataDir)))(t).Mode(), 0o600)
+	expect(t, "the token file's mode", must(os.Stat(auth.TokenFile(config.DataDir)))(t).Mode(), 0o600)
 
 	node = must(server.Start(t.Context(), config))(t)
 	defer node.Close()
