@@ -76,9 +76,9 @@ type Health struct {
 }
 
 func (a *API) healthRoutes() {
-	rest.Handle(a.Mux, rest.Route{Pattern: "GET /healthz", Summary: "Check that the process runs", Public: true},
+	a.JSON(rest.Route{Pattern: "GET /healthz", Summary: "Check that the process runs", Public: true},
 		func(*call, rest.None) (Health, error) { return Health{"ok"}, nil })
-	rest.Handle(a.Mux, rest.Route{Pattern: "GET /readyz", Summary: "Check that the node can serve", Public: true},
+	a.JSON(rest.Route{Pattern: "GET /readyz", Summary: "Check that the node can serve", Public: true},
 		func(*call, rest.None) (Health, error) {
 			switch {
 			case a.service.Serving.Err() != nil:

@@ -6,13 +6,13 @@ import (
 )
 
 func (a *API) appRoutes() {
-	rest.Handle(a.Mux, rest.Route{Pattern: "GET /v1/apps", Summary: "List apps", Scope: orbit.ScopeRead},
+	a.JSON(rest.Route{Pattern: "GET /v1/apps", Summary: "List apps", Scope: orbit.ScopeRead},
 		func(c *call, _ rest.None) (*orbit.AppList, error) { return a.service.Apps(c.Context(), c.Who) })
-	rest.Handle(a.Mux, rest.Route{Pattern: "GET /v1/apps/{app}", Summary: "Read an app", Scope: orbit.ScopeRead},
+	a.JSON(rest.Route{Pattern: "GET /v1/apps/{app}", Summary: "Read an app", Scope: orbit.ScopeRead},
 		func(c *call, _ rest.None) (*orbit.App, error) {
 			return a.service.App(c.Context(), c.Who, c.PathValue("app"))
 		})
-	rest.Handle(a.Mux, rest.Route{Pattern: "PUT /v1/apps/{app}", Summary: "Make or change an app", Scope: orbit.ScopeManage},
+	a.JSON(rest.Route{Pattern: "PUT /v1/apps/{app}", Summary: "Make or change an app", Scope: orbit.ScopeManage},
 		func(c *call, update orbit.AppUpdate) (*orbit.App, error) {
 			return a.service.PutApp(c.Context(), c.Who, c.PathValue("app"), update)
 		})

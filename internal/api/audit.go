@@ -6,7 +6,7 @@ import (
 )
 
 func (a *API) auditRoutes() {
-	rest.Handle(a.Mux, rest.Route{Pattern: "GET /v1/audit", Summary: "Read the audit log", Scope: orbit.ScopeManage},
+	a.JSON(rest.Route{Pattern: "GET /v1/audit", Summary: "Read the audit log", Scope: orbit.ScopeManage},
 		func(c *call, query orbit.AuditQuery) (*orbit.AuditPage, error) {
 			return a.service.Audit(c.Context(), c.Who, query)
 		})

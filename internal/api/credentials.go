@@ -8,25 +8,25 @@ import (
 )
 
 func (a *API) credentialRoutes() {
-	rest.Handle(a.Mux, rest.Route{Pattern: "GET /v1/whoami", Summary: "Describe the token"},
+	a.JSON(rest.Route{Pattern: "GET /v1/whoami", Summary: "Describe the token"},
 		func(c *call, _ rest.None) (orbit.Credential, error) {
 			credential := c.Who.Credential
 			credential.Cluster = a.service.Cluster
 			return credential, nil
 		})
-	rest.Handle(a.Mux, rest.Route{Pattern: "GET /v1/apps/{app}/credentials", Summary: "List credentials", Scope: orbit.ScopeManage},
+	a.JSON(rest.Route{Pattern: "GET /v1/apps/{app}/credentials", Summary: "List credentials", Scope: orbit.ScopeManage},
 		func(c *call, _ rest.None) (*orbit.CredentialList, error) {
 			return a.service.Credentials(c.Context(), c.Who, c.PathValue("app"))
 		})
-	rest.Handle(a.Mux, rest.Route{Pattern: "POST /v1/apps/{app}/credentials", Summary: "Make a credential", Scope: orbit.ScopeManage, Status: http.StatusCreated},
+	a.JSON(rest.Route{Pattern: "POST /v1/apps/{app}/credentials", Summary: "Make a credential", Scope: orbit.ScopeManage, Status: http.StatusCreated},
 		func(c *call, wanted orbit.CredentialRequest) (*orbit.Credential, error) {
 			return a.service.CreateCredential(c.Context(), c.Who, c.PathValue("app"), wanted)
 		})
-	rest.Handle(a.Mux, rest.Route{Pattern: "POST /v1/apps/{app}/credentials/{name}/rotate", Summary: "Rotate a credential", Scope: orbit.ScopeManage},
+	a.JSON(rest.Route{Pattern: "POST /v1/apps/{app}/credentials/{name}/rotate", Summary: "Rotate a credential", Scope: orbit.ScopeManage},
 		func(c *call, rotation orbit.CredentialRotation) (*orbit.Credential, error) {
 			return a.service.RotateCredential(c.Context(), c.Who, c.PathValue("app"), c.PathValue("name"), rotation)
 		})
-	rest.Handle(a.Mux, rest.Route{Pattern: "DELETE /v1/apps/{app}/credentials/{name}", Summary: "Revoke a credential", Scope: orbit.ScopeManage, Status: http.StatusNoContent},
+	a.JSON(rest.Route{Pattern: "DELETE /v1/apps/{app}/credentials/{name}", Summary: "Revoke a credential", Scope: orbit.ScopeManage, Status: http.StatusNoContent},
 		func(c *call, _ rest.None) (rest.None, error) {
 			return rest.None{}, a.service.DeleteCredential(c.Context(), c.Who, c.PathValue("app"), c.PathValue("name"))
 		})

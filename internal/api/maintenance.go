@@ -10,7 +10,7 @@ import (
 )
 
 func (a *API) maintenanceRoutes() {
-	rest.Handle(a.Mux, rest.Route{Pattern: "GET /v1/doctor", Summary: "Check the database", Scope: orbit.ScopeManage},
+	a.JSON(rest.Route{Pattern: "GET /v1/doctor", Summary: "Check the database", Scope: orbit.ScopeManage},
 		func(c *call, _ rest.None) (*orbit.Diagnosis, error) { return a.service.Diagnose(c.Context(), c.Who) })
 	a.Raw(rest.Route{Pattern: "GET /v1/backup", Summary: "Take a backup", Scope: orbit.ScopeManage, Reply: reflect.TypeFor[[]byte]()}, func(c *call) error {
 		started := false

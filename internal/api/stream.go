@@ -48,7 +48,7 @@ type streamQuery struct {
 	Worker string `json:"worker,omitzero" doc:"The name under which attempts are recorded."`
 }
 
-func streamRoute[G, R any](a *API, route rest.Route, open func(c *call, worker string) (*service.Stream[G, R], error)) {
+func (a *API) streamRoute[G, R any](route rest.Route, open func(c *call, worker string) (*service.Stream[G, R], error)) {
 	route.Status, route.Query = http.StatusSwitchingProtocols, reflect.TypeFor[streamQuery]()
 	a.Raw(route, func(c *call) error {
 		var query streamQuery
@@ -59,11 +59,11 @@ func streamRoute[G, R any](a *API, route rest.Route, open func(c *call, worker s
 		if err != nil {
 			return err
 		}
-		return serveStream(a, c, stream)
+		return a.serveStream(c, stream)
 	})
 }
 
-func serveStream[G, R any](a *API, c *call, stream *service.Stream[G, R]) error {
+func (a *API) serveStream[G, R any](c *call, stream *service.Stream[G, R]) error {
 	a.streams.Add(1)
 	defer a.streams.Done()
 	defer stream.Close()

@@ -17,11 +17,11 @@ func (a *API) workRoutes() {
 		}
 		return new(report.Task.View()), nil
 	}
-	rest.Handle(a.Mux, rest.Route{Pattern: "POST /v1/queues/{queue}/claim", Summary: "Claim tasks", Scope: orbit.ScopeWork, Grants: true},
+	a.JSON(rest.Route{Pattern: "POST /v1/queues/{queue}/claim", Summary: "Claim tasks", Scope: orbit.ScopeWork, Grants: true},
 		func(c *call, claim orbit.Claim) (*orbit.Leases, error) {
 			return a.service.Claim(c.Context(), c.Who, c.PathValue("queue"), claim)
 		})
-	rest.Handle(a.Mux, route("POST /v1/leases/heartbeat", "Renew a lease"),
+	a.JSON(route("POST /v1/leases/heartbeat", "Renew a lease"),
 		func(c *call, heartbeat orbit.Heartbeat) (*orbit.Renewal, error) {
 			report, err := a.service.Report(c.Context(), c.Who, orbit.Report{Heartbeat: &heartbeat})
 			if err != nil {
@@ -29,20 +29,20 @@ func (a *API) workRoutes() {
 			}
 			return report.Answer.Renewal, nil
 		})
-	rest.Handle(a.Mux, route("POST /v1/leases/complete", "Complete a task"),
+	a.JSON(route("POST /v1/leases/complete", "Complete a task"),
 		func(c *call, given orbit.Completion) (*orbit.Task, error) {
 			return end(c, orbit.Report{Complete: &given})
 		})
-	rest.Handle(a.Mux, route("POST /v1/leases/fail", "Fail an attempt"),
+	a.JSON(route("POST /v1/leases/fail", "Fail an attempt"),
 		func(c *call, given orbit.Failure) (*orbit.Task, error) { return end(c, orbit.Report{Fail: &given}) })
-	rest.Handle(a.Mux, route("POST /v1/leases/release", "Hand a lease back"),
+	a.JSON(route("POST /v1/leases/release", "Hand a lease back"),
 		func(c *call, given orbit.Release) (*orbit.Task, error) { return end(c, orbit.Report{Release: &given}) })
 
-	rest.Handle(a.Mux, rest.Route{Pattern: "GET /v1/workers", Summary: "List workers and consumers", Scope: orbit.ScopeRead},
+	a.JSON(rest.Route{Pattern: "GET /v1/workers", Summary: "List workers and consumers", Scope: orbit.ScopeRead},
 		func(c *call, query orbit.WorkerQuery) (*orbit.WorkerList, error) {
 			return a.service.Workers(c.Context(), c.Who, query)
 		})
-	streamRoute(a, route("GET /v1/queues/{queue}/work", "Work over a WebSocket"),
+	a.streamRoute(route("GET /v1/queues/{queue}/work", "Work over a WebSocket"),
 		func(c *call, worker string) (*service.Stream[orbit.Lease, orbit.Report], error) {
 			return a.service.Work(c.Who, c.PathValue("queue"), worker)
 		})

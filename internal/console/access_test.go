@@ -10,7 +10,6 @@ import (
 
 	"github.com/orbit-tasks/orbit"
 	"github.com/orbit-tasks/orbit/internal/testdb"
-	"github.com/orbit-tasks/orbit/internal/web/webtest"
 	"github.com/orbit-tasks/orbit/orbittest"
 	"github.com/orbit-tasks/orbit/server"
 )
@@ -87,7 +86,7 @@ func TestFormsNeedTheirTokenAndALiveCredential(t *testing.T) {
 	s := newScene(t)
 	task := s.submit("billing", orbit.TaskRequest{Type: "charge"})
 	b := s.browser(s.credential("oncall", nil, orbit.ScopeRead, orbit.ScopeManage))
-	expect(t, "cookies that a script can read", webtest.Eval[string](b, "document.cookie"), "")
+	expect(t, "cookies that a script can read", b.Eval[string]("document.cookie"), "")
 	for field, status := range map[string]int{"csrf": http.StatusForbidden, "version": http.StatusBadRequest} {
 		b.Open("/tasks/" + task.ID)
 		// The reason keeps a refresh from restoring the field.

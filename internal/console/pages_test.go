@@ -12,7 +12,6 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/orbit-tasks/orbit"
-	"github.com/orbit-tasks/orbit/internal/web/webtest"
 )
 
 var listPages = map[string]string{
@@ -76,8 +75,8 @@ func TestEveryPageKeepsUsersTextAsText(t *testing.T) {
 	for name, path := range pages {
 		expect(t, name+": status", b.Open(path), http.StatusOK)
 		expect(t, name+": planted elements", b.Count("#planted, main script"), 0)
-		expect(t, name+": controls with no name", webtest.Eval[string](b, unnamedControls), "")
-		expect(t, name+": wider than the window", webtest.Eval[bool](b, "document.documentElement.scrollWidth > innerWidth"), false)
+		expect(t, name+": controls with no name", b.Eval[string](unnamedControls), "")
+		expect(t, name+": wider than the window", b.Eval[bool]("document.documentElement.scrollWidth > innerWidth"), false)
 		switch name {
 		case "overview", "queue", "subscriptions", "apps", "credentials", "search":
 		default:
@@ -88,7 +87,7 @@ func TestEveryPageKeepsUsersTextAsText(t *testing.T) {
 	b.Open(pages["task-failed"])
 	b.Follow("a[href^='tasks?label']")
 	expect(t, "tasks with the label", b.Count("#results tbody tr"), 5)
-	expect(t, "the label in the form", webtest.Eval[string](b, `document.querySelector("[name=label]").value`), "note:"+markup)
+	expect(t, "the label in the form", b.Eval[string](`document.querySelector("[name=label]").value`), "note:"+markup)
 	expect(t, "planted elements", b.Count("#planted"), 0)
 }
 
@@ -104,7 +103,7 @@ func TestEveryPageInChinese(t *testing.T) {
 	names := regexp.MustCompile(`\b[a-z](-\w+){2,}|Orbit|UTC|JSON|HTTP|API|[KMG]iB|Webhook|WebSocket|Worker|Asia/Shanghai|on_lost|review|billing|reports|ledger|nightly|checkout|default|shop|admin|worker-1|\w*\d\w*`)
 	for name, path := range pages {
 		expect(t, name+": status", b.Open(path), http.StatusOK)
-		if english := regexp.MustCompile(`[A-Za-z]{3,}`).FindAllString(names.ReplaceAllString(webtest.Eval[string](b, prose), ""), -1); english != nil {
+		if english := regexp.MustCompile(`[A-Za-z]{3,}`).FindAllString(names.ReplaceAllString(b.Eval[string](prose), ""), -1); english != nil {
 			t.Errorf("%s shows English: %q", name, english)
 		}
 		lacks(t, b.Text("body"), "%!")
@@ -115,10 +114,10 @@ func TestEveryPageInChinese(t *testing.T) {
 func TestEveryPageFitsAPhone(t *testing.T) {
 	s := newScene(t)
 	pages, b := s.furnish("charge"), s.browser(s.Token)
-	webtest.Run(b, "narrow the window", chromedp.EmulateViewport(375, 700))
+	b.Run("narrow the window", chromedp.EmulateViewport(375, 700))
 	for name, path := range pages {
 		b.Open(path)
-		expect(t, name+": its width", webtest.Eval[int](b, "document.documentElement.scrollWidth"), 375)
+		expect(t, name+": its width", b.Eval[int]("document.documentElement.scrollWidth"), 375)
 		b.Screenshot("phone-" + name)
 	}
 }

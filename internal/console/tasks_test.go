@@ -43,7 +43,7 @@ func TestSearchIsKeptInTheURL(t *testing.T) {
 	b.Press(s.Token)
 	b.Enter()
 	expect(t, "the URL after signing in", b.Path(), shared)
-	expect(t, "the type in the form", webtest.Eval[string](b, `document.querySelector("[name=type]").value`), "charge")
+	expect(t, "the type in the form", b.Eval[string](`document.querySelector("[name=type]").value`), "charge")
 
 	for query, want := range map[string]int{
 		"error=DECLINED": 1, "queue=mail": 3, "business_key=order-1001": 2, "created_before=2020-01-01T00:00:00Z": 0, "queue=mail&waiting_for=worker": 3,
@@ -122,7 +122,7 @@ func TestARefreshKeepsInputThatCameBackWithAnError(t *testing.T) {
 	expect(t, "a cancel of a task that has started since", b.Follow("#act button"), http.StatusConflict)
 	must(s.Client.Fail(t.Context(), orbit.Failure{Receipt: lease.Receipt, Error: "declined"}))
 	b.Await("#timeline", "declined")
-	expect(t, "the reason", webtest.Eval[string](b, `document.querySelector("[name=reason]").value`), "sent twice")
+	expect(t, "the reason", b.Eval[string](`document.querySelector("[name=reason]").value`), "sent twice")
 }
 
 func TestResolveAReview(t *testing.T) {
@@ -139,7 +139,7 @@ func TestResolveAReview(t *testing.T) {
 	b.Fill("#resolve [name=reason]", "on the statement")
 	expect(t, "a malformed result", b.Follow("#resolve button"), http.StatusBadRequest)
 	b.Shows("[role=alert]", "It must be JSON")
-	b.Fill("[name=result]", webtest.Eval[string](b, `document.querySelector("[name=result]").value`)+"}")
+	b.Fill("[name=result]", b.Eval[string](`document.querySelector("[name=result]").value`)+"}")
 	b.Follow("#resolve button")
 
 	b.Shows("main", "now: Succeeded", "oncall", "on the statement", bigNumber)
@@ -206,7 +206,7 @@ func TestKeyboardAlone(t *testing.T) {
 		t.Helper()
 		for range 60 {
 			if b.Press(kb.Tab); b.Count(selector+":focus-visible") == 1 {
-				expect(t, "the focus ring of "+selector, webtest.Eval[string](b, "getComputedStyle(document.activeElement).outlineStyle"), "solid")
+				expect(t, "the focus ring of "+selector, b.Eval[string]("getComputedStyle(document.activeElement).outlineStyle"), "solid")
 				return
 			}
 		}

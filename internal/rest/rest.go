@@ -27,7 +27,7 @@ type Route struct {
 	Grants bool
 	// Status is that of a success; 200 by default.
 	Status int
-	// Query, Body and Reply describe the route. Handle fills them in.
+	// Query, Body and Reply describe the route. JSON fills them in.
 	Query, Body, Reply reflect.Type
 }
 
@@ -43,7 +43,7 @@ type Mux[C Caller] struct {
 	Explain func(*http.Request, error) *orbit.Error
 	// Status, if it is set, replaces orbit.Code.Status for a service with codes of its own.
 	Status func(orbit.Code) int
-	// Budget bounds the memory of the routes added with Handle.
+	// Budget bounds the memory of the routes added with JSON.
 	Budget Budget
 	routes []Route
 }
@@ -87,8 +87,8 @@ func (m *Mux[C]) Raw(route Route, handle func(*Call[C]) error) {
 	})
 }
 
-// Handle adds a JSON route. In is the query of a GET or DELETE, and otherwise the body.
-func Handle[C Caller, In, Out any](m *Mux[C], route Route, handle func(*Call[C], In) (Out, error)) {
+// JSON adds a route that decodes its input and encodes its reply. In is the query of a GET or DELETE, and otherwise the body.
+func (m *Mux[C]) JSON[In, Out any](route Route, handle func(*Call[C], In) (Out, error)) {
 	inQuery := strings.HasPrefix(route.Pattern, "GET ") || strings.HasPrefix(route.Pattern, "DELETE ")
 	if route.Reply = reflect.TypeFor[Out](); inQuery {
 		route.Query = reflect.TypeFor[In]()

@@ -36,7 +36,7 @@ func (s *Service) downloadRoutes(m *mux) {
 		}
 		return c.Who.space.serveContent(c.Writer, c.Request, c.PathValue("id"), query.Revision)
 	})
-	rest.Handle(m, rest.Route{Pattern: "POST /v1/documents/{id}/links", Summary: "Make a download link", Scope: orbit.ScopeRead, Status: http.StatusCreated},
+	m.JSON(rest.Route{Pattern: "POST /v1/documents/{id}/links", Summary: "Make a download link", Scope: orbit.ScopeRead, Status: http.StatusCreated},
 		func(c *call, wanted seal.LinkRequest) (*seal.Link, error) {
 			origin := "http://" + c.Host
 			if c.TLS != nil {

@@ -58,11 +58,11 @@ func TestPageInChromium(t *testing.T) {
 		w.ok(os.WriteFile(filepath.Join(dir, name), data, 0o600))
 		b.Open("/")
 		b.Fill("#upload [name=id]", id)
-		webtest.Run(b, "choose a file", chromedp.SetUploadFiles("#upload [name=file]", []string{filepath.Join(dir, name)}))
+		b.Run("choose a file", chromedp.SetUploadFiles("#upload [name=file]", []string{filepath.Join(dir, name)}))
 		return b.Follow("#upload button")
 	}
 	awaitPreview := func() {
-		webtest.Eval[bool](b, `document.querySelector(".sheet img").decode().then(() => true)`)
+		b.Eval[bool](`document.querySelector(".sheet img").decode().then(() => true)`)
 	}
 	pause := func(paused bool) { must(w.queue.Configure(ctx, orbit.QueueUpdate{Paused: &paused})) }
 
@@ -79,8 +79,8 @@ func TestPageInChromium(t *testing.T) {
 	b.Follow("#seal button")
 	b.Shows("[role=alert]", "Click on a page")
 	awaitPreview()
-	at := webtest.Eval[[]float64](b, `(() => { const box = document.querySelector(".sheet").getBoundingClientRect(); return [box.left + box.width * 0.7, box.top + box.height * 0.55] })()`)
-	webtest.Run(b, "click the page", chromedp.MouseClickXY(at[0], at[1]))
+	at := b.Eval[[]float64](`(() => { const box = document.querySelector(".sheet").getBoundingClientRect(); return [box.left + box.width * 0.7, box.top + box.height * 0.55] })()`)
+	b.Run("click the page", chromedp.MouseClickXY(at[0], at[1]))
 	if b.Count(".mark") != 1 {
 		t.Error("the click left no mark")
 	}
@@ -96,7 +96,7 @@ func TestPageInChromium(t *testing.T) {
 	if x, y := redCentre(t, sealed, 1); math.Abs(x-0.7*210) > 1.5 || math.Abs(y-0.55*297) > 1.5 {
 		t.Errorf("the seal is at %.1f, %.1f mm, not where the click was", x, y)
 	}
-	if size := webtest.Eval[int](b, `fetch(document.querySelector("#download").href).then(r => r.blob()).then(b => b.size)`); size != len(sealed) {
+	if size := b.Eval[int](`fetch(document.querySelector("#download").href).then(r => r.blob()).then(b => b.size)`); size != len(sealed) {
 		t.Errorf("the download has %d bytes of %d", size, len(sealed))
 	}
 
@@ -109,7 +109,7 @@ func TestPageInChromium(t *testing.T) {
 	awaitPage(t, b, "文档在您打开后已有变动")
 	b.Click("[name=mode][value=keyword]")
 	b.Fill("[name=keyword]", sample.PartyB)
-	if !webtest.Eval[bool](b, `document.querySelector("[name=edge]").checked`) {
+	if !b.Eval[bool](`document.querySelector("[name=edge]").checked`) {
 		b.Click("[name=edge]")
 	}
 	b.Follow("#seal button")
@@ -141,7 +141,7 @@ func TestPageInChromium(t *testing.T) {
 		t.Errorf("another credential got %d for %s", status, unlocked)
 	}
 	b.Open(documentPath(id, ""))
-	csrfless := webtest.Eval[int](b, `fetch("/seal", {method: "POST", body: new URLSearchParams({id: "locked.pdf"})}).then(r => r.status)`)
+	csrfless := b.Eval[int](`fetch("/seal", {method: "POST", body: new URLSearchParams({id: "locked.pdf"})}).then(r => r.status)`)
 	if b.Count("#seal") != 0 || b.Count("#revisions li") != 4 || csrfless != 403 {
 		t.Errorf("a reader is offered the form, or a form with no CSRF token got %d", csrfless)
 	}
@@ -151,7 +151,7 @@ func TestPageInChromium(t *testing.T) {
 func awaitPage(t *testing.T, b *webtest.Browser, text string) {
 	t.Helper()
 	if b.Count("#progress") > 0 {
-		webtest.Run(b, "wait for the seal", chromedp.WaitReady("#revisions"))
+		b.Run("wait for the seal", chromedp.WaitReady("#revisions"))
 	}
 	b.Shows("main", text)
 }

@@ -62,9 +62,9 @@ type Health struct {
 }
 
 func (s *Service) healthRoutes(m *mux) {
-	rest.Handle(m, rest.Route{Pattern: "GET /healthz", Summary: "Check that the process runs", Public: true},
+	m.JSON(rest.Route{Pattern: "GET /healthz", Summary: "Check that the process runs", Public: true},
 		func(*call, rest.None) (Health, error) { return Health{"ok"}, nil })
-	rest.Handle(m, rest.Route{Pattern: "GET /readyz", Summary: "Check that the node can seal", Public: true},
+	m.JSON(rest.Route{Pattern: "GET /readyz", Summary: "Check that the node can seal", Public: true},
 		func(c *call, _ rest.None) (Health, error) { return Health{"ready"}, s.ready(c.Context()) })
 	m.Raw(rest.Route{Pattern: "GET /metrics", Summary: "Read Prometheus metrics", Scope: orbit.ScopeRead}, s.serveMetrics)
 }
@@ -86,15 +86,15 @@ func (s *Service) ready(ctx context.Context) error {
 }
 
 func documentRoutes(m *mux) {
-	rest.Handle(m, rest.Route{Pattern: "GET /v1/documents", Summary: "List documents", Scope: orbit.ScopeRead},
+	m.JSON(rest.Route{Pattern: "GET /v1/documents", Summary: "List documents", Scope: orbit.ScopeRead},
 		func(c *call, query seal.DocumentQuery) (*seal.DocumentPage, error) {
 			return c.Who.space.list(c.Context(), query)
 		})
-	rest.Handle(m, rest.Route{Pattern: "GET /v1/documents/{id}", Summary: "Read a document and its seals", Scope: orbit.ScopeRead},
+	m.JSON(rest.Route{Pattern: "GET /v1/documents/{id}", Summary: "Read a document and its seals", Scope: orbit.ScopeRead},
 		func(c *call, _ rest.None) (*seal.Info, error) {
 			return c.Who.space.info(c.Context(), c.PathValue("id"))
 		})
-	rest.Handle(m, rest.Route{Pattern: "GET /v1/documents/{id}/evidence", Summary: "Verify a document afresh", Scope: orbit.ScopeRead},
+	m.JSON(rest.Route{Pattern: "GET /v1/documents/{id}/evidence", Summary: "Verify a document afresh", Scope: orbit.ScopeRead},
 		func(c *call, _ rest.None) (*seal.Evidence, error) {
 			password, err := url.PathUnescape(c.Header.Get(seal.PasswordHeader))
 			if err != nil {
@@ -102,7 +102,7 @@ func documentRoutes(m *mux) {
 			}
 			return c.Who.space.evidence(c.Context(), c.PathValue("id"), password)
 		})
-	rest.Handle(m, rest.Route{Pattern: "DELETE /v1/documents/{id}", Summary: "Delete a document", Scope: orbit.ScopeManage, Status: http.StatusNoContent},
+	m.JSON(rest.Route{Pattern: "DELETE /v1/documents/{id}", Summary: "Delete a document", Scope: orbit.ScopeManage, Status: http.StatusNoContent},
 		func(c *call, _ rest.None) (rest.None, error) {
 			return rest.None{}, c.Who.delete(c.Context(), c.PathValue("id"))
 		})
@@ -181,14 +181,14 @@ func changeRoute[Body any](m *mux, pattern, summary, taskType string, request fu
 }
 
 func identityRoutes(m *mux) {
-	rest.Handle(m, rest.Route{Pattern: "GET /v1/identities", Summary: "List identities"},
+	m.JSON(rest.Route{Pattern: "GET /v1/identities", Summary: "List identities"},
 		func(c *call, _ rest.None) (list seal.IdentityList, err error) {
 			if err = c.Who.holdsAny(orbit.ScopeRead, orbit.ScopeManage); err == nil {
 				list.Identities, err = c.Who.space.identities(c.Context())
 			}
 			return list, err
 		})
-	rest.Handle(m, rest.Route{Pattern: "GET /v1/identities/{name}", Summary: "Read an identity"},
+	m.JSON(rest.Route{Pattern: "GET /v1/identities/{name}", Summary: "Read an identity"},
 		func(c *call, _ rest.None) (*seal.Identity, error) {
 			if err := c.Who.holdsAny(orbit.ScopeRead, orbit.ScopeManage); err != nil {
 				return nil, err
@@ -199,11 +199,11 @@ func identityRoutes(m *mux) {
 			}
 			return &found.Identity, nil
 		})
-	rest.Handle(m, rest.Route{Pattern: "PUT /v1/identities/{name}", Summary: "Add or change an identity", Scope: orbit.ScopeManage},
+	m.JSON(rest.Route{Pattern: "PUT /v1/identities/{name}", Summary: "Add or change an identity", Scope: orbit.ScopeManage},
 		func(c *call, update seal.IdentityUpdate) (*seal.Identity, error) {
 			return c.Who.putIdentity(c.Context(), c.PathValue("name"), &update)
 		})
-	rest.Handle(m, rest.Route{Pattern: "DELETE /v1/identities/{name}", Summary: "Delete an identity", Scope: orbit.ScopeManage, Status: http.StatusNoContent},
+	m.JSON(rest.Route{Pattern: "DELETE /v1/identities/{name}", Summary: "Delete an identity", Scope: orbit.ScopeManage, Status: http.StatusNoContent},
 		func(c *call, _ rest.None) (rest.None, error) {
 			return rest.None{}, c.Who.deleteIdentity(c.Context(), c.PathValue("name"))
 		})

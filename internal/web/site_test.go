@@ -183,13 +183,13 @@ func TestInChromium(t *testing.T) {
 	if b.Count(".banner.good") != 0 {
 		t.Error("the notice was shown twice")
 	}
-	background := func() string { return webtest.Eval[string](b, "getComputedStyle(document.body).backgroundColor") }
+	background := func() string { return b.Eval[string]("getComputedStyle(document.body).backgroundColor") }
 	light := background()
 	if b.Follow("[name=theme][value=dark]"); background() == light {
 		t.Errorf("the dark theme has the light background %s", light)
 	}
 
-	if webtest.Eval[bool](b, `document.head.append(Object.assign(document.createElement("script"), {text: "window.ran = true"})); "ran" in window`) {
+	if b.Eval[bool](`document.head.append(Object.assign(document.createElement("script"), {text: "window.ran = true"})); "ran" in window`) {
 		t.Error("an inline script ran")
 	}
 	for deadline := time.Now().Add(time.Minute); len(b.Complaints()) == 0; time.Sleep(50 * time.Millisecond) {

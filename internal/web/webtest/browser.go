@@ -93,7 +93,7 @@ func (b *Browser) check(step string, err error) {
 }
 
 // Run performs any action and returns its value.
-func Run[T any](b *Browser, step string, action chromedp.Action[T]) T {
+func (b *Browser) Run[T any](step string, action chromedp.Action[T]) T {
 	b.t.Helper()
 	ctx, cancel := context.WithTimeout(b.ctx, patience)
 	defer cancel()
@@ -103,9 +103,9 @@ func Run[T any](b *Browser, step string, action chromedp.Action[T]) T {
 }
 
 // Eval returns the value of a JavaScript expression.
-func Eval[T any](b *Browser, expression string) T {
+func (b *Browser) Eval[T any](expression string) T {
 	b.t.Helper()
-	return Run(b, expression, chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
+	return b.Run(expression, chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
 }
 
 // load performs an action that leads to another page, and returns that page's status.
@@ -121,7 +121,7 @@ func (b *Browser) load(step string, action chromedp.Action[chromedp.Void]) int {
 // Open goes to a path of the site, and returns the status.
 func (b *Browser) Open(path string) int {
 	b.t.Helper()
-	return int(Run(b, "open "+path, chromedp.NavigateResponse(b.site+path)).Status)
+	return int(b.Run("open "+path, chromedp.NavigateResponse(b.site+path)).Status)
 }
 
 // Follow clicks a link or button, waits for the page that it leads to, and returns the status.
@@ -133,13 +133,13 @@ func (b *Browser) Follow(selector string) int {
 // Click clicks something that stays on the page.
 func (b *Browser) Click(selector string) {
 	b.t.Helper()
-	Run(b, "click "+selector, b.click(selector))
+	b.Run("click "+selector, b.click(selector))
 }
 
 // click finds and clicks in one step, so that a live refresh cannot come between.
 func (b *Browser) click(selector string) chromedp.Action[chromedp.Void] {
 	b.t.Helper()
-	if !Eval[bool](b, fmt.Sprintf("document.querySelector(%q)?.checkVisibility() ?? false", selector)) {
+	if !b.Eval[bool](fmt.Sprintf("document.querySelector(%q)?.checkVisibility() ?? false", selector)) {
 		b.t.Fatalf("nothing visible matches %s on %s:\n%s", selector, b.Path(), b.Text("body"))
 	}
 	return chromedp.Evaluate[chromedp.Void](fmt.Sprintf("document.querySelector(%q).click()", selector))
@@ -148,13 +148,13 @@ func (b *Browser) click(selector string) chromedp.Action[chromedp.Void] {
 // Fill sets the value of a field.
 func (b *Browser) Fill(selector, value string) {
 	b.t.Helper()
-	Eval[string](b, fmt.Sprintf("document.querySelector(%q).value = %q", selector, value))
+	b.Eval[string](fmt.Sprintf("document.querySelector(%q).value = %q", selector, value))
 }
 
 // Press types keys, such as text or kb.Tab, wherever the focus is.
 func (b *Browser) Press(keys string) {
 	b.t.Helper()
-	Run(b, "press keys", chromedp.KeyEvent(keys))
+	b.Run("press keys", chromedp.KeyEvent(keys))
 }
 
 // Enter presses the Enter key, waits for the page that it leads to, and returns the status.
@@ -174,19 +174,19 @@ func (b *Browser) SignIn(token string) {
 // Path returns the current path and query.
 func (b *Browser) Path() string {
 	b.t.Helper()
-	return Eval[string](b, "location.pathname + location.search")
+	return b.Eval[string]("location.pathname + location.search")
 }
 
 // Text returns the visible text of every match, a line or more for each.
 func (b *Browser) Text(selector string) string {
 	b.t.Helper()
-	return Eval[string](b, fmt.Sprintf(`[...document.querySelectorAll(%q)].map(e => e.innerText).join("\n")`, selector))
+	return b.Eval[string](fmt.Sprintf(`[...document.querySelectorAll(%q)].map(e => e.innerText).join("\n")`, selector))
 }
 
 // Count returns how many elements match.
 func (b *Browser) Count(selector string) int {
 	b.t.Helper()
-	return Eval[int](b, fmt.Sprintf("document.querySelectorAll(%q).length", selector))
+	return b.Eval[int](fmt.Sprintf("document.querySelectorAll(%q).length", selector))
 }
 
 // Await waits until the matches of a selector show a text.
@@ -214,6 +214,6 @@ func (b *Browser) Shows(selector string, texts ...string) {
 func (b *Browser) Screenshot(name string) {
 	b.t.Helper()
 	if directory := os.Getenv("ORBIT_TEST_SCREENSHOTS"); directory != "" {
-		b.check("screenshot", os.WriteFile(filepath.Join(directory, name+".png"), Run(b, "screenshot", chromedp.FullScreenshot(100)), 0o644))
+		b.check("screenshot", os.WriteFile(filepath.Join(directory, name+".png"), b.Run("screenshot", chromedp.FullScreenshot(100)), 0o644))
 	}
 }
