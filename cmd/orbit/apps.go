@@ -22,7 +22,7 @@ func listAppsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printList(r, list, list.Apps, "APP UNFINISHED RUNNING SUBMITS STORED CREATED", appRow)
+		return printList(r.json, list, list.Apps, "APP UNFINISHED RUNNING SUBMITS STORED CREATED", appRow)
 	})
 }
 

@@ -19,13 +19,13 @@ func auditCommand() *cobra.Command {
 	flags.StringVar(&query.Target, "target", "", "only those on this id or name")
 	pages.addFlags(flags)
 	return connected(command, func(ctx context.Context, r *remote, _ []string) error {
-		return pages.each(r, func(wanted orbit.Page) (string, error) {
+		return pages.each(r.json, func(wanted orbit.Page) (string, error) {
 			query.Page = wanted
 			page, err := r.Audit(ctx, query)
 			if err != nil {
 				return "", err
 			}
-			return page.NextCursor, printList(r, page, page.Entries, "AT ACTOR ACTION QUEUE TARGET REASON DETAIL", func(e *orbit.AuditEntry) []string {
+			return page.NextCursor, printList(r.json, page, page.Entries, "AT ACTOR ACTION QUEUE TARGET REASON DETAIL", func(e *orbit.AuditEntry) []string {
 				action := e.Action
 				if e.Unconfirmed {
 					action += " (unconfirmed)"

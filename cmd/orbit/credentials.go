@@ -46,7 +46,7 @@ func listCredentialsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printList(r, list, list.Credentials, "NAME SCOPES QUEUES EXPIRES LAST_USED OVERLAP_ENDS", func(c *orbit.Credential) []string {
+		return printList(r.json, list, list.Credentials, "NAME SCOPES QUEUES EXPIRES LAST_USED OVERLAP_ENDS", func(c *orbit.Credential) []string {
 			scopes := make([]string, len(c.Scopes))
 			for i, scope := range c.Scopes {
 				scopes[i] = string(scope)

@@ -27,13 +27,11 @@ func dbCommand() *cobra.Command {
 const dbUsage = "mysql://user:pass@host:port/db or postgres://...; SQLite in --data by default"
 
 // locationFlags adds the flags that name a database.
-func locationFlags(flags *pflag.FlagSet, location *store.Location) {
-	flags.StringVar(&location.URL, "db", "", dbUsage)
-	flags.StringVar(&location.Dir, "data", server.DefaultDataDir, "the directory for SQLite and the admin token")
+func locationFlags(flags *pflag.FlagSet, url, dir *string) {
+	flags.StringVar(url, "db", "", dbUsage)
+	flags.StringVar(dir, "data", server.DefaultDataDir, "the directory for SQLite and the admin token")
 	cli.Settings(flags, "ORBIT_", "db", "data")
 }
-
-func jsonFlag(flags *pflag.FlagSet) *bool { return flags.Bool("json", false, "print JSON for scripts") }
 
 // openExisting opens a database without making an SQLite file where there is none.
 func openExisting(location store.Location) (*store.Store, error) {
@@ -86,7 +84,7 @@ func resetAdminTokenCommand() *cobra.Command {
 
 Every node refuses the old one within 5 s. Nodes need no restart, and other credentials stay as they are.`,
 	}
-	locationFlags(command.Flags(), &location)
+	locationFlags(command.Flags(), &location.URL, &location.Dir)
 	reason, json := command.Flags().String("reason", "", "why, for the audit log"), jsonFlag(command.Flags())
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		db, err := openExisting(location)

@@ -27,7 +27,7 @@ func doctorCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		err = printList(&remote{json: *json}, diagnosis, diagnosis.Checks, "STATUS CHECK FOUND ADVICE", func(check *orbit.Check) []string {
+		err = printList(*json, diagnosis, diagnosis.Checks, "STATUS CHECK FOUND ADVICE", func(check *orbit.Check) []string {
 			return []string{check.Status, check.Name, check.Found, check.Advice}
 		})
 		if slices.ContainsFunc(diagnosis.Checks, func(check orbit.Check) bool { return check.Status == orbit.CheckFail }) {

@@ -83,11 +83,7 @@ A row that Orbit refuses for good is parked, and holds up its serial key: see "o
 	connection.Flags(flags)
 	return withOutbox(command, func(ctx context.Context, box *outbox.Outbox, asJSON bool, _ []string) error {
 		// Unlike Connect, this lets a relay start while Orbit is down.
-		token, options, err := connection.Credentials()
-		if err != nil {
-			return err
-		}
-		client, err := orbit.NewClient(connection.URL, token, options...)
+		client, err := connection.NewClient()
 		if err != nil {
 			return err
 		}
@@ -127,7 +123,7 @@ func parkedCommand() *cobra.Command {
 			}
 		}
 		reply := map[string][]outbox.ParkedRow{"parked": all}
-		return printList(&remote{json: asJSON}, reply, all, "ID QUEUE TYPE SERIAL_KEY REASON", func(row *outbox.ParkedRow) []string {
+		return printList(asJSON, reply, all, "ID QUEUE TYPE SERIAL_KEY REASON", func(row *outbox.ParkedRow) []string {
 			return []string{numberCell(row.ID), row.Queue, row.Type, row.SerialKey, row.Reason}
 		})
 	})

@@ -25,7 +25,7 @@ const sourceForms = "mysql://user:pass@host:port/db, postgres://user:pass@host:p
 func withSource(command *cobra.Command, create bool, run func(ctx context.Context, db *sql.DB, asJSON bool, args []string) error) *cobra.Command {
 	flags := command.Flags()
 	source := flags.String("source", "", "your database: "+sourceForms)
-	asJSON := flags.Bool("json", false, "print JSON for scripts, one value to a line")
+	asJSON := jsonFlag(flags)
 	cli.Settings(flags, "ORBIT_", "source")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		db, err := openSource(*source, create)

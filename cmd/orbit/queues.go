@@ -27,7 +27,7 @@ func listQueuesCommand() *cobra.Command {
 			return err
 		}
 		const heading = "QUEUE PENDING RUNNING NEEDS_REVIEW SUCCEEDED FAILED CANCELLED PAUSED"
-		return printList(r, list, list.Queues, heading, func(queue *orbit.QueueInfo) []string {
+		return printList(r.json, list, list.Queues, heading, func(queue *orbit.QueueInfo) []string {
 			row := []string{queue.Name}
 			for _, state := range orbit.States() {
 				row = append(row, numberCell(queue.Counts[state]))

@@ -1,16 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"os"
-	"strconv"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/orbit-tasks/orbit"
 	"github.com/orbit-tasks/orbit/internal/cli"
@@ -32,7 +25,7 @@ func connected(command *cobra.Command, run remoteRun) *cobra.Command {
 	var r remote
 	flags := command.Flags()
 	flags.SortFlags = false
-	flags.BoolVar(&r.json, "json", false, "print JSON for scripts, one value to a line")
+	flags.BoolVar(&r.json, "json", false, jsonUsage)
 	r.connection.Flags(flags)
 	completeValues(command, &r.connection)
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
@@ -53,63 +46,4 @@ func commandGroup(name, short string, list func() *cobra.Command, others ...*cob
 	group.AddCommand(list())
 	group.AddCommand(others...)
 	return group
-}
-
-// printList prints a reply as JSON, or else its items as a table under the heading's words.
-func printList[R, T any](r *remote, reply R, items []T, heading string, row func(*T) []string) error {
-	if r.json {
-		return cli.JSON(os.Stdout, reply)
-	}
-	rows := [][]string{strings.Fields(heading)}
-	for i := range items {
-		rows = append(rows, row(&items[i]))
-	}
-	return cli.Table(os.Stdout, rows)
-}
-
-// paging is the flags of a long listing.
-type paging struct {
-	page orbit.Page
-	all  bool
-}
-
-func (p *paging) addFlags(flags *pflag.FlagSet) {
-	flags.IntVar(&p.page.Limit, "limit", 0, "the size of a page; at most 1000 (default 100)")
-	flags.StringVar(&p.page.Cursor, "cursor", "", "go on from the next_cursor of an earlier page")
-	flags.BoolVar(&p.all, "all", false, "print every page")
-}
-
-// each calls printPage for the pages that the flags ask for.
-func (p paging) each(r *remote, printPage func(orbit.Page) (nextCursor string, err error)) (err error) {
-	if p.all {
-		p.page.Limit = cmp.Or(p.page.Limit, orbit.MaxBatchItems)
-	}
-	for more := true; more; more = p.all {
-		if p.page.Cursor, err = printPage(p.page); err != nil || p.page.Cursor == "" {
-			return err
-		}
-	}
-	if !r.json {
-		fmt.Fprintf(os.Stderr, "There are more: add --all, or --cursor %s\n", p.page.Cursor)
-	}
-	return nil
-}
-
-func timeCell(at time.Time) string {
-	if at.IsZero() {
-		return ""
-	}
-	return at.UTC().Format(time.RFC3339)
-}
-
-func numberCell[T int | int64](number T) string { return strconv.FormatInt(int64(number), 10) }
-
-// briefCell fits the start of a long text into a column.
-func briefCell(text string) string {
-	const width = 60
-	words := []rune(strings.Join(strings.Fields(text[:min(len(text), 16*width)]), " "))
-	if len(words) > width {
-		return string(words[:width-1]) + "…"
-	}
-	return string(words)
 }

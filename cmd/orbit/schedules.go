@@ -45,7 +45,7 @@ func listSchedulesCommand() *cobra.Command {
 	command := &cobra.Command{Use: "list [QUEUE]", Short: "List schedules, with their next runs", Args: cobra.MaximumNArgs(1)}
 	return connected(command, func(ctx context.Context, r *remote, args []string) error {
 		all, err := inQueues(ctx, r, args, func(queue *orbit.Queue) (found []orbit.ScheduleInfo, err error) {
-			err = paging{all: true}.each(r, func(page orbit.Page) (string, error) {
+			err = paging{all: true}.each(r.json, func(page orbit.Page) (string, error) {
 				reply, err := queue.Schedules(ctx, page)
 				if err != nil {
 					return "", err
@@ -58,7 +58,7 @@ func listSchedulesCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printList(r, orbit.SchedulePage{Schedules: all}, all, "QUEUE NAME TYPE WHEN NEXT PAUSED", scheduleRow)
+		return printList(r.json, orbit.SchedulePage{Schedules: all}, all, "QUEUE NAME TYPE WHEN NEXT PAUSED", scheduleRow)
 	})
 }
 
@@ -131,7 +131,7 @@ func previewCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printList(r, preview, preview.Times, "TIME IN_ITS_ZONE", func(at *time.Time) []string {
+		return printList(r.json, preview, preview.Times, "TIME IN_ITS_ZONE", func(at *time.Time) []string {
 			return []string{timeCell(*at), at.In(zone).Format("Mon 2006-01-02 15:04:05 -07:00")}
 		})
 	})
@@ -164,7 +164,7 @@ func printScheduleHistory(ctx context.Context, r *remote, schedule *orbit.Schedu
 }
 
 func printTicks(r *remote, ticks []orbit.Tick) error {
-	return printList(r, orbit.Ticks{Ticks: ticks}, ticks, "DUE TICKS TRIGGER SKIPPED TASK", func(tick *orbit.Tick) []string {
+	return printList(r.json, orbit.Ticks{Ticks: ticks}, ticks, "DUE TICKS TRIGGER SKIPPED TASK", func(tick *orbit.Tick) []string {
 		return []string{timeCell(tick.At), numberCell(tick.Count), tick.Trigger, tick.Skipped, tick.TaskID}
 	})
 }

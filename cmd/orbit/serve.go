@@ -35,8 +35,7 @@ and otherwise a random one, saved in --data, where the other commands find it.`,
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&config.DB, "db", "", dbUsage)
-	flags.StringVar(&config.DataDir, "data", server.DefaultDataDir, "the directory for SQLite and the admin token")
+	locationFlags(flags, &config.DB, &config.DataDir)
 	flags.StringVar(&config.Listen, "listen", server.DefaultListen, "the address to serve on")
 	flags.StringVar(&config.TLSCert, "tls-cert", "", "a PEM certificate chain, for HTTPS and WSS")
 	flags.StringVar(&config.TLSKey, "tls-key", "", "the PEM key of --tls-cert")
@@ -46,6 +45,6 @@ and otherwise a random one, saved in --data, where the other commands find it.`,
 	cli.Value(flags, &config.RequestMemory, "request-memory", "the `size` of all large requests and replies in flight (default 128MiB)", cli.ParseBytes)
 	flags.DurationVar(&config.AuditRetention, "audit-retention", server.DefaultAuditRetention, "how long the audit log keeps an entry")
 	logging.Flags(flags, "ORBIT_")
-	cli.Settings(flags, "ORBIT_", "db", "data", "listen", "tls-cert", "tls-key", "allow-plain-http", "webhook-allow", "max-connections", "request-memory", "audit-retention")
+	cli.Settings(flags, "ORBIT_", "listen", "tls-cert", "tls-key", "allow-plain-http", "webhook-allow", "max-connections", "request-memory", "audit-retention")
 	return command
 }

@@ -41,7 +41,7 @@ func listSubscriptionsCommand() *cobra.Command {
 			return err
 		}
 		const heading = "QUEUE NAME PENDING LEASED DEAD ACKED OLDEST PAUSED WEBHOOK"
-		return printList(r, orbit.SubscriptionList{Subscriptions: all}, all, heading, subscriptionRow)
+		return printList(r.json, orbit.SubscriptionList{Subscriptions: all}, all, heading, subscriptionRow)
 	})
 }
 
@@ -155,12 +155,12 @@ func deadCommand() *cobra.Command {
 	command := &cobra.Command{Use: "dead QUEUE NAME", Short: "List the deliveries that have used up their attempts", Args: cobra.ExactArgs(2)}
 	pages.addFlags(command.Flags())
 	return connected(command, func(ctx context.Context, r *remote, args []string) error {
-		return pages.each(r, func(page orbit.Page) (string, error) {
+		return pages.each(r.json, func(page orbit.Page) (string, error) {
 			reply, err := r.Queue(args[0]).Subscription(args[1]).Dead(ctx, page)
 			if err != nil {
 				return "", err
 			}
-			return reply.NextCursor, printList(r, reply, reply.Deliveries, deliveryHeading, deliveryRow)
+			return reply.NextCursor, printList(r.json, reply, reply.Deliveries, deliveryHeading, deliveryRow)
 		})
 	})
 }
@@ -177,6 +177,6 @@ func deliveryCommand(name, short string, call func(*orbit.Client, context.Contex
 				done = append(done, *info)
 			}
 		}
-		return errors.Join(refusals, printList(r, orbit.DeliveryPage{Deliveries: done}, done, deliveryHeading, deliveryRow))
+		return errors.Join(refusals, printList(r.json, orbit.DeliveryPage{Deliveries: done}, done, deliveryHeading, deliveryRow))
 	})
 }

@@ -30,12 +30,12 @@ func listTasksCommand() *cobra.Command {
 	flags.AddFlagSet(filterFlags(&filter))
 	pages.addFlags(flags)
 	return connected(command, func(ctx context.Context, r *remote, _ []string) error {
-		return pages.each(r, func(page orbit.Page) (string, error) {
+		return pages.each(r.json, func(page orbit.Page) (string, error) {
 			reply, err := r.ListTasks(ctx, filter, page)
 			if err != nil {
 				return "", err
 			}
-			return reply.NextCursor, printList(r, reply, reply.Tasks, taskHeading, taskRow)
+			return reply.NextCursor, printList(r.json, reply, reply.Tasks, taskHeading, taskRow)
 		})
 	})
 }
@@ -91,7 +91,7 @@ func causesCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printList(r, reply, reply.Causes, "TASKS BLOCKING QUEUE TYPE SINCE CAUSE", func(cause *orbit.Cause) []string {
+		return printList(r.json, reply, reply.Causes, "TASKS BLOCKING QUEUE TYPE SINCE CAUSE", func(cause *orbit.Cause) []string {
 			return []string{numberCell(cause.Count), numberCell(cause.Blocks), cause.Queue, cause.Type, timeCell(cause.Since), cause.Cause}
 		})
 	})
@@ -118,7 +118,7 @@ func showTaskCommand() *cobra.Command {
 			return err
 		}
 		fmt.Println()
-		return printList(r, history, history.Entries, "ATTEMPT WHAT BY FENCE AT ENDED TEXT", historyRow)
+		return printList(r.json, history, history.Entries, "ATTEMPT WHAT BY FENCE AT ENDED TEXT", historyRow)
 	})
 }
 

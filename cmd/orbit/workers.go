@@ -17,7 +17,7 @@ func workersCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printList(r, list, list.Workers, "QUEUE SUBSCRIPTION NAME CREDENTIAL TRANSPORT ADDRESS NODE CONNECTED GRANTED", func(w *orbit.WorkerInfo) []string {
+		return printList(r.json, list, list.Workers, "QUEUE SUBSCRIPTION NAME CREDENTIAL TRANSPORT ADDRESS NODE CONNECTED GRANTED", func(w *orbit.WorkerInfo) []string {
 			return []string{w.Queue, w.Subscription, w.Name, w.Credential, w.Transport, w.Address, w.Node, timeCell(w.ConnectedAt), numberCell(w.Granted)}
 		})
 	})

@@ -18,8 +18,8 @@ import (
 // version is set by release builds.
 var version string
 
-// Version is the program's release, or else what Go recorded of its source.
-func Version() string {
+// programVersion is the program's release, or else what Go recorded of its source.
+func programVersion() string {
 	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
 		return info.Main.Version
 	}
@@ -32,7 +32,7 @@ func Main(root *cobra.Command) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)
-	root.Version, root.SilenceErrors, root.SilenceUsage = Version(), true, true
+	root.Version, root.SilenceErrors, root.SilenceUsage = programVersion(), true, true
 	understood := false
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
 		err := cmp.Or(ReadEnvironment(command.Flags()), command.ValidateRequiredFlags(), command.ValidateFlagGroups())

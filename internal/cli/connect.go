@@ -33,8 +33,8 @@ func (c *Connection) Flags(flags *pflag.FlagSet) {
 	Settings(flags, "ORBIT_", "url", "token", "app", "data", "ca-cert", "patience")
 }
 
-// Credentials returns the token, and the options that the flags ask for.
-func (c *Connection) Credentials() (token string, options []orbit.ClientOption, err error) {
+// credentials returns the token, and the options that the flags ask for.
+func (c *Connection) credentials() (token string, options []orbit.ClientOption, err error) {
 	if token = c.Token; token == "" {
 		if token, err = auth.SavedToken(c.DataDir); err != nil {
 			return "", nil, fmt.Errorf("no token: give --token or ORBIT_TOKEN, or run this where orbit serve runs (%w)", err)
@@ -70,9 +70,18 @@ func Trusting(file string) (*tls.Config, error) {
 	return config, nil
 }
 
+// NewClient returns a client without calling any node.
+func (c *Connection) NewClient() (*orbit.Client, error) {
+	token, options, err := c.credentials()
+	if err != nil {
+		return nil, err
+	}
+	return orbit.NewClient(c.URL, token, options...)
+}
+
 // Connect returns a client whose token a node has accepted.
 func (c *Connection) Connect(ctx context.Context) (*orbit.Client, error) {
-	token, options, err := c.Credentials()
+	token, options, err := c.credentials()
 	if err != nil {
 		return nil, err
 	}
