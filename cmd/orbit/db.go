@@ -16,12 +16,8 @@ import (
 )
 
 func dbCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use: "db", Short: "Back up and restore the database, or replace a lost admin token", Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
-	}
-	command.AddCommand(backupCommand(), restoreCommand(), verifyCommand(), resetAdminTokenCommand())
-	return command
+	group := &cobra.Command{Use: "db", Short: "Back up and restore the database, or replace a lost admin token"}
+	return databaseGroup(group, backupCommand(), restoreCommand(), verifyCommand(), resetAdminTokenCommand())
 }
 
 const dbUsage = "mysql://user:pass@host:port/db or postgres://...; SQLite in --data by default"
@@ -31,6 +27,19 @@ func locationFlags(flags *pflag.FlagSet, url, dir *string) {
 	flags.StringVar(url, "db", "", dbUsage)
 	flags.StringVar(dir, "data", server.DefaultDataDir, "the directory for SQLite and the admin token")
 	cli.Settings(flags, "ORBIT_", "db", "data")
+}
+
+// changesDatabase adds the flags of a command that writes to the database itself. It refuses --url
+// alone, whose user means that node's database and not the default SQLite file.
+func changesDatabase(command *cobra.Command, location *store.Location) {
+	flags := command.Flags()
+	locationFlags(flags, &location.URL, &location.Dir)
+	command.PreRunE = func(*cobra.Command, []string) error {
+		if flags.Changed("url") && !flags.Changed("db") && !flags.Changed("data") {
+			return orbit.CodeInvalid.Errorf("this works on the database itself, not through the node at --url; give --db or --data")
+		}
+		return nil
+	}
 }
 
 // openExisting opens a database without making an SQLite file where there is none.
@@ -84,7 +93,7 @@ func resetAdminTokenCommand() *cobra.Command {
 
 Every node refuses the old one within 5 s. Nodes need no restart, and other credentials stay as they are.`,
 	}
-	locationFlags(command.Flags(), &location.URL, &location.Dir)
+	changesDatabase(command, &location)
 	reason, json := command.Flags().String("reason", "", "why, for the audit log"), jsonFlag(command.Flags())
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		db, err := openExisting(location)

@@ -85,7 +85,7 @@ func restoreCommand() *cobra.Command {
 "-" is standard input. Tokens stay as they were. Stop the old cluster before you start nodes on the new one.`,
 		Example: "  orbit db restore --db postgres://orbit:secret@db/orbit monday.orbit",
 	}
-	locationFlags(command.Flags(), &location.URL, &location.Dir)
+	changesDatabase(command, &location)
 	return readingBackup(command, "Restored", func(ctx context.Context, from *store.Archive, progress func(store.Contents)) error {
 		db, err := location.Open()
 		if err != nil {

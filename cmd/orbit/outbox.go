@@ -20,15 +20,13 @@ import (
 
 func outboxCommand() *cobra.Command {
 	group := &cobra.Command{
-		Use: "outbox", Short: "Turn rows of your own database into tasks", Args: cobra.NoArgs,
+		Use: "outbox", Short: "Turn rows of your own database into tasks",
 		Long: `Turn rows of your own database into tasks. A program in any language adds a task to its
 transaction, and the relay submits it if that transaction commits:
 
   INSERT INTO orbit_outbox (queue, type, payload) VALUES ('mail', 'receipt', '{"order": 7}')`,
-		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
-	group.AddCommand(initOutboxCommand(), outboxSchemaCommand(), relayCommand(), parkedCommand(), retryParkedCommand(), discardParkedCommand())
-	return group
+	return databaseGroup(group, initOutboxCommand(), outboxSchemaCommand(), relayCommand(), parkedCommand(), retryParkedCommand(), discardParkedCommand())
 }
 
 func initOutboxCommand() *cobra.Command {
@@ -49,17 +47,20 @@ func initOutboxCommand() *cobra.Command {
 }
 
 func outboxSchemaCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "schema mysql|postgres|sqlite", Short: "Print the SQL of init, for your own migration tool", Args: cobra.ExactArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			schema, err := outbox.Schema(args[0])
-			if err != nil {
-				return orbit.CodeInvalid.Errorf("%v", err)
-			}
-			_, err = fmt.Print(schema)
-			return err
-		},
+	command := &cobra.Command{Use: "schema mysql|postgres|sqlite", Short: "Print the SQL of init, for your own migration tool", Args: cobra.ExactArgs(1)}
+	asJSON := jsonFlag(command.Flags())
+	command.RunE = func(_ *cobra.Command, args []string) error {
+		schema, err := outbox.Schema(args[0])
+		if err != nil {
+			return orbit.CodeInvalid.Errorf("%v", err)
+		}
+		if *asJSON {
+			return cli.JSON(os.Stdout, map[string]string{"sql": schema})
+		}
+		_, err = fmt.Print(schema)
+		return err
 	}
+	return command
 }
 
 func relayCommand() *cobra.Command {

@@ -47,3 +47,15 @@ func commandGroup(name, short string, list func() *cobra.Command, others ...*cob
 	group.AddCommand(others...)
 	return group
 }
+
+// databaseGroup is a group of commands that open a database themselves. They all take --url, --token
+// and --json, so that a script can pass those to any command. One that has a use for them declares its own.
+func databaseGroup(group *cobra.Command, commands ...*cobra.Command) *cobra.Command {
+	group.Args, group.RunE = cobra.NoArgs, func(command *cobra.Command, _ []string) error { return command.Help() }
+	flags := group.PersistentFlags()
+	flags.String("url", "", "the nodes' addresses; unused by a command that calls no node")
+	flags.String("token", "", "the token; unused by a command that calls no node")
+	jsonFlag(flags)
+	group.AddCommand(commands...)
+	return group
+}
