@@ -58,10 +58,13 @@ its children get SIGTERM, and SIGKILL 5 s later.`,
 	flags.StringVar(&name, "name", "", "the `name` under which attempts are recorded (default host:pid)")
 	flags.DurationVar(&drain, "drain", 0, "on SIGTERM or SIGINT, how long running programs may go on")
 	cli.Settings(flags, "ORBIT_", "concurrency", "drain")
-	return connected(command, func(ctx context.Context, r *remote, args []string) error {
-		if r.json {
+	// The client keeps the logger that is the default when it connects.
+	command.PreRun = func(*cobra.Command, []string) {
+		if asJSON, _ := flags.GetBool("json"); asJSON {
 			slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, nil)))
 		}
+	}
+	return connected(command, func(ctx context.Context, r *remote, args []string) error {
 		options := []orbit.Option{orbit.Concurrency(concurrency)}
 		if name != "" {
 			options = append(options, orbit.Name(name))
