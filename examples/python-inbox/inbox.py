@@ -39,7 +39,8 @@ def parse(raw: bytes) -> Json:
     def not_json(word: str) -> NoReturn:
         raise ValueError(f"{word} is not JSON")
 
-    return json.loads(raw.decode(), object_pairs_hook=unique, parse_int=Number, parse_float=Number, parse_constant=not_json)
+    value: Json = json.loads(raw.decode(), object_pairs_hook=unique, parse_int=Number, parse_float=Number, parse_constant=not_json)
+    return value
 
 
 def canonical(value: Json) -> bytes:
@@ -81,7 +82,10 @@ class Event:
 def read_event(value: Json) -> Event:
     """Checks a parsed event. Raises ValueError."""
     match value:
-        case {"id": str(event_id), "source": str(source), "time": str(time), "data": {"task_id": str(task_id), "version": Number(version)} as data}:
+        case dict({
+            "id": str(event_id), "source": str(source), "time": str(time),
+            "data": dict({"task_id": str(task_id), "version": Number(version)}) as data,
+        }):
             if not all(0 < len(name.encode()) <= 255 for name in (event_id, task_id)):
                 raise ValueError("id and data.task_id must be 1 to 255 bytes")
             spelled, micros = read_time(time)

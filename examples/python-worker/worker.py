@@ -14,13 +14,21 @@ import threading
 import time
 import urllib.error
 import urllib.request
-from typing import Any
-
-Json = dict[str, Any]
+from typing import TypedDict
 
 URL = os.environ.get("ORBIT_URL", "http://127.0.0.1:7420")
 HEADERS = {"Authorization": "Bearer " + os.environ["ORBIT_TOKEN"], "Content-Type": "application/json"}
 HEARTBEAT_SECONDS = 5  # At most a third of the queue's lease, which is 30 s by default.
+
+
+class Task(TypedDict, total=False):
+    id: str
+    payload: object
+
+
+class Lease(TypedDict):
+    receipt: str
+    task: Task
 
 
 class Permanent(Exception):
@@ -31,7 +39,7 @@ class LeaseLost(Exception):
     """The task is no longer this worker's."""
 
 
-def handle(task: Json, stop: threading.Event) -> Json:
+def handle(task: Task, stop: threading.Event) -> dict[str, int]:
     """Your work goes here. If it is long, raise an exception once stop is set."""
     payload = task.get("payload")
     if not isinstance(payload, dict) or not isinstance(payload.get("text"), str):
@@ -40,13 +48,13 @@ def handle(task: Json, stop: threading.Event) -> Json:
     return {"words": len(words), "different": len(set(words))}
 
 
-def call(path: str, body: Json) -> Json:
+def call(path: str, body: dict[str, object]) -> bytes:
     """Every call is safe to repeat, so repeat it until a node gives an answer that stands."""
     request = urllib.request.Request(URL + path, json.dumps(body).encode(), HEADERS)
     while True:
         try:
             with urllib.request.urlopen(request, timeout=30) as reply:
-                answer: Json = json.load(reply)
+                answer: bytes = reply.read()
                 return answer
         except urllib.error.HTTPError as refusal:
             if refusal.code < 500:
@@ -62,13 +70,13 @@ def call(path: str, body: Json) -> Json:
 def keep_alive(receipt: str, done: threading.Event, stop: threading.Event) -> None:
     try:
         while not done.wait(HEARTBEAT_SECONDS):
-            if call("/v1/leases/heartbeat", {"receipt": receipt})["cancel_requested"]:
+            if json.loads(call("/v1/leases/heartbeat", {"receipt": receipt}))["cancel_requested"]:
                 stop.set()
     except LeaseLost:
         stop.set()
 
 
-def attempt(lease: Json) -> None:
+def attempt(lease: Lease) -> None:
     receipt, done, stop = lease["receipt"], threading.Event(), threading.Event()
     threading.Thread(target=keep_alive, args=(receipt, done, stop), daemon=True).start()
     try:
@@ -84,7 +92,8 @@ def attempt(lease: Json) -> None:
 def work(queue: str) -> None:
     claim = {"worker": f"{socket.gethostname()}:{os.getpid()}", "max": 1, "wait": "20s"}
     while True:
-        for lease in call(f"/v1/queues/{queue}/claim", claim)["leases"]:
+        leases: list[Lease] = json.loads(call(f"/v1/queues/{queue}/claim", claim))["leases"]
+        for lease in leases:
             try:
                 attempt(lease)
             except LeaseLost:
