@@ -1,49 +1,24 @@
-// Command outbox follows one order from a shop's database to a charge, back, and on to a receipt.
-// Every step commits together with the one that causes it. It runs its own node, so it needs nothing else:
-//
-//	go run ./examples/outbox
+// One order goes from a shop's database to a charge, back, and on to a receipt.
+// Every step commits together with the one that causes it.
 package main
 
 import (
 	"context"
-	"crypto/rand"
 	"database/sql"
 	"fmt"
-	"log"
-	"os"
 	"path/filepath"
 
 	"golang.org/x/sync/errgroup"
 	_ "modernc.org/sqlite" // Registers "sqlite".
 
 	"github.com/orbit-tasks/orbit"
-	"github.com/orbit-tasks/orbit/server"
+	"github.com/orbit-tasks/orbit/examples/demo"
 )
 
-func main() {
-	if err := run(context.Background()); err != nil {
-		log.Fatal(err)
-	}
-}
+func main() { demo.Main(run) }
 
-func run(ctx context.Context) error {
-	dir, err := os.MkdirTemp("", "orbit-outbox-")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	token := rand.Text()
-	node, err := server.Start(ctx, server.Config{DataDir: dir, Listen: "127.0.0.1:0", AdminToken: token})
-	if err != nil {
-		return err
-	}
-	defer node.Close()
-	client, err := orbit.Connect(ctx, node.URL(), token)
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	db, err := sql.Open("sqlite", filepath.Join(dir, "shop.db")+"?_pragma=busy_timeout(30000)&_pragma=journal_mode(WAL)")
+func run(ctx context.Context, node *demo.Node) error {
+	db, err := sql.Open("sqlite", filepath.Join(node.Dir, "shop.db")+"?_pragma=busy_timeout(30000)&_pragma=journal_mode(WAL)")
 	if err != nil {
 		return err
 	}
@@ -56,7 +31,7 @@ func run(ctx context.Context) error {
 		return err
 	}
 	fmt.Println("placed order-7")
-	return runUntilReceipt(ctx, client, s)
+	return runUntilReceipt(ctx, node.Client, s)
 }
 
 // runUntilReceipt runs what would be four processes: the relay, two workers and the consumer.
