@@ -10,7 +10,7 @@ RUN CGO_ENABLED=0 go build -trimpath -o /out/ \
       -ldflags "-s -w -X github.com/orbit-tasks/orbit/internal/cli.version=$VERSION" ./cmd/orbit ./cmd/orbit-seal \
     && mkdir -p /empty/data /empty/documents
 
-FROM gcr.io/distroless/static-debian12:nonroot
+FROM gcr.io/distroless/static-debian13:nonroot
 COPY --from=build /out/ /usr/local/bin/
 # A new volume takes the owner of the directory that it covers.
 COPY --from=build --chown=nonroot:nonroot /empty/data /data
