@@ -4,6 +4,7 @@
 package manual_test
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -100,17 +101,35 @@ func TestTheCommandsOfTheREADME(t *testing.T) {
 	}
 }
 
-func TestLinksLeadToFiles(t *testing.T) {
-	link, code := regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`), regexp.MustCompile("(?s)```.*?```")
+// prose returns a page without its blocks of code.
+func prose(t *testing.T, path string) string {
+	return regexp.MustCompile("(?s)```.*?```").ReplaceAllString(read(t, path), "")
+}
+
+// anchors returns the names by which links reach the headings of a page.
+func anchors(t *testing.T, path string) (names []string) {
+	punctuation := regexp.MustCompile(`[^\pL\pN _-]`)
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)$`).FindAllStringSubmatch(prose(t, path), -1) {
+		names = append(names, strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(heading[1]), ""), " ", "-"))
+	}
+	return names
+}
+
+func TestLinksLeadToFilesAndHeadings(t *testing.T) {
+	link := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
 	err := filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
-		if err == nil && filepath.Ext(path) == ".md" {
-			for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(read(t, path), ""), -1) {
-				if _, err := os.Stat(filepath.Join(filepath.Dir(path), match[1])); err != nil {
-					t.Errorf("%s links to %s, which is not there", path, match[1])
-				}
+		if err != nil || filepath.Ext(path) != ".md" {
+			return err
+		}
+		for _, match := range link.FindAllStringSubmatch(prose(t, path), -1) {
+			target, anchor := filepath.Join(filepath.Dir(path), cmp.Or(match[1], filepath.Base(path))), match[2]
+			if _, err := os.Stat(target); err != nil {
+				t.Errorf("%s links to %s, which is not there", path, target)
+			} else if anchor != "" && !slices.Contains(anchors(t, target), anchor) {
+				t.Errorf("%s links to #%s, which is no heading of %s", path, anchor, target)
 			}
 		}
-		return err
+		return nil
 	})
 	if err != nil {
 		t.Fatal(err)
