@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"time"
@@ -99,9 +100,11 @@ func setSubscriptionCommand() *cobra.Command {
 	flags.StringVar(&webhook.Secret, "webhook-secret", "", "with --webhook: a `secret` of your own, like whsec_...")
 	cli.Settings(flags, "ORBIT_", "webhook-secret")
 	return connected(command, func(ctx context.Context, r *remote, args []string) error {
+		// A secret that is only in the environment is for the calls that do set a webhook.
+		ownSecret := webhook.Secret != "" && webhook.Secret != os.Getenv("ORBIT_WEBHOOK_SECRET")
 		if flags.Changed("webhook") {
 			update.Webhook = &webhook
-		} else if webhook != (orbit.Webhook{}) {
+		} else if ownSecret || webhook.Timeout != 0 {
 			return orbit.CodeInvalid.Errorf("--webhook-timeout and --webhook-secret go with --webhook; give its URL too")
 		}
 		info, err := r.Queue(args[0]).Subscription(args[1]).Configure(ctx, update)
