@@ -55,15 +55,15 @@ func appPath(app, rest string) string { return "/v1/apps/" + url.PathEscape(app)
 
 // Apps lists every app for the admin token, and its own app for any other.
 func (c *Client) Apps(ctx context.Context) (*AppList, error) {
-	return send[AppList](ctx, c, get("/v1/apps", nil))
+	return c.send[AppList](ctx, get("/v1/apps", nil))
 }
 
 // App returns an app with its quota and current use.
 func (c *Client) App(ctx context.Context, name string) (*App, error) {
-	return send[App](ctx, c, get(appPath(name, ""), nil))
+	return c.send[App](ctx, get(appPath(name, ""), nil))
 }
 
 // PutApp makes or changes an app. It needs the admin token.
 func (c *Client) PutApp(ctx context.Context, name string, update AppUpdate) (*App, error) {
-	return send[App](ctx, c, put(appPath(name, ""), update))
+	return c.send[App](ctx, put(appPath(name, ""), update))
 }

@@ -39,10 +39,10 @@ type AuditPage struct {
 
 // AuditReason gives the audit log a reason for those changes of a client that carry none of their own.
 func AuditReason(reason string) ClientOption {
-	return func(c *Client) { c.header.Set("Orbit-Reason", url.PathEscape(reason)) }
+	return func(c *Client) { c.nodes.Header.Set("Orbit-Reason", url.PathEscape(reason)) }
 }
 
 // Audit returns one page of the app's audit log. It needs the manage scope.
 func (c *Client) Audit(ctx context.Context, query AuditQuery) (*AuditPage, error) {
-	return send[AuditPage](ctx, c, get("/v1/audit", query))
+	return c.send[AuditPage](ctx, get("/v1/audit", query))
 }

@@ -78,12 +78,12 @@ type Causes struct {
 
 // CountTasks counts the tasks that match a filter.
 func (c *Client) CountTasks(ctx context.Context, filter TaskFilter) (*TaskCount, error) {
-	return send[TaskCount](ctx, c, get("/v1/tasks/count", filter))
+	return c.send[TaskCount](ctx, get("/v1/tasks/count", filter))
 }
 
 // ReviewCauses groups the matching tasks that need review by their cause.
 func (c *Client) ReviewCauses(ctx context.Context, filter TaskFilter) (*Causes, error) {
-	return send[Causes](ctx, c, get("/v1/tasks/causes", filter))
+	return c.send[Causes](ctx, get("/v1/tasks/causes", filter))
 }
 
 // Bulk acts on any number of tasks, and yields the results page by page. It stops after an error.
@@ -98,7 +98,7 @@ func (c *Client) Bulk(ctx context.Context, bulk BulkRequest) iter.Seq2[*BulkPage
 				return len(data)
 			})
 			call.Tasks, rest = rest[:count], rest[count:]
-			page, err := send[BulkPage](ctx, c, post("/v1/tasks/bulk", call))
+			page, err := c.send[BulkPage](ctx, post("/v1/tasks/bulk", call))
 			if !yield(page, err) || err != nil {
 				return
 			}

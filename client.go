@@ -4,25 +4,21 @@ import (
 	"context"
 	"crypto/tls"
 	"log/slog"
-	"net"
 	"net/http"
-	"net/url"
-	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
+
+	"github.com/orbit-tasks/orbit/internal/failover"
 )
 
 // connectPatience is how long Connect keeps trying, so that a wrong address is an error and not a hang.
 const connectPatience = 3 * time.Second
 
+var program = failover.Program{Name: "Orbit", Examples: "http://127.0.0.1:7420 or https://orbit.example.com", LongestPause: time.Second / 2}
+
 // Client talks to an Orbit cluster. It is safe for concurrent use.
 type Client struct {
-	nodes []string
-	// current is the node in use. It moves on when that node fails.
-	current  atomic.Int64
-	header   http.Header
-	http     *http.Client
+	nodes    *failover.Nodes
 	patience time.Duration
 	log      *slog.Logger
 	tracer   Tracer
@@ -35,14 +31,16 @@ type Client struct {
 type ClientOption func(*Client)
 
 // ForApp makes the admin token act on an app other than "default".
-func ForApp(name string) ClientOption { return func(c *Client) { c.header.Set("Orbit-App", name) } }
+func ForApp(name string) ClientOption {
+	return func(c *Client) { c.nodes.Header.Set("Orbit-App", name) }
+}
 
 // TLSConfig sets how the nodes' certificates are checked, as for a private authority.
-func TLSConfig(config *tls.Config) ClientOption { return Transport(newTransport(config)) }
+func TLSConfig(config *tls.Config) ClientOption { return Transport(failover.NewTransport(config)) }
 
 // Transport replaces how requests are sent, WebSocket handshakes included.
 func Transport(transport http.RoundTripper) ClientOption {
-	return func(c *Client) { c.http.Transport = transport }
+	return func(c *Client) { c.nodes.HTTP.Transport = transport }
 }
 
 // GiveUpAfter bounds how long a call is repeated. By default that is until its context ends.
@@ -53,31 +51,14 @@ func GiveUpAfter(patience time.Duration) ClientOption {
 // Logger sets where workers and consumers report trouble. The default is slog.Default.
 func Logger(log *slog.Logger) ClientOption { return func(c *Client) { c.log = log } }
 
-func newTransport(config *tls.Config) *http.Transport {
-	return &http.Transport{
-		Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, DisableCompression: true,
-		DialContext:         (&net.Dialer{Timeout: 3 * time.Second}).DialContext,
-		TLSHandshakeTimeout: 5 * time.Second, MaxIdleConnsPerHost: 256, IdleConnTimeout: time.Minute,
-		ReadBufferSize: 32 << 10, WriteBufferSize: 32 << 10,
-	}
-}
-
 // NewClient returns a client without calling any node. urls is one or more nodes of a cluster,
 // separated by commas.
 func NewClient(urls, token string, options ...ClientOption) (*Client, error) {
-	c := &Client{
-		header: http.Header{"Authorization": {"Bearer " + strings.TrimSpace(token)}},
-		log:    slog.Default(), queues: map[string]*Queue{},
-		// A redirect would turn a POST into a GET, whose success means nothing.
-		http: &http.Client{Transport: newTransport(nil), CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
+	nodes, err := program.Nodes(urls, token, failover.NewTransport(nil))
+	if err != nil {
+		return nil, CodeInvalid.Errorf("%v", err)
 	}
-	for node := range strings.SplitSeq(urls, ",") {
-		node = strings.TrimRight(strings.TrimSpace(node), "/")
-		if parsed, err := url.Parse(node); err != nil || parsed.Host == "" || parsed.User != nil || parsed.Scheme != "http" && parsed.Scheme != "https" {
-			return nil, CodeInvalid.Errorf("node address %d must look like http://127.0.0.1:7420 or https://orbit.example.com", len(c.nodes)+1)
-		}
-		c.nodes = append(c.nodes, node)
-	}
+	c := &Client{nodes: nodes, log: slog.Default(), queues: map[string]*Queue{}}
 	for _, option := range options {
 		option(c)
 	}
@@ -92,7 +73,7 @@ func Connect(ctx context.Context, urls, token string, options ...ClientOption) (
 	}
 	check := get("/v1/whoami", nil)
 	check.patience = connectPatience
-	if _, err := send[Credential](ctx, c, check); err != nil {
+	if _, err := c.send[Credential](ctx, check); err != nil {
 		c.Close()
 		return nil, err
 	}
@@ -100,10 +81,4 @@ func Connect(ctx context.Context, urls, token string, options ...ClientOption) (
 }
 
 // Close frees idle connections. Stop workers and consumers first.
-func (c *Client) Close() { c.http.CloseIdleConnections() }
-
-// node returns the node to use, and what to call if it fails.
-func (c *Client) node() (base string, failed func()) {
-	current := c.current.Load()
-	return c.nodes[current%int64(len(c.nodes))], func() { c.current.CompareAndSwap(current, current+1) }
-}
+func (c *Client) Close() { c.nodes.HTTP.CloseIdleConnections() }

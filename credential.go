@@ -64,23 +64,23 @@ type CredentialList struct {
 
 // Whoami returns the credential of the client's token.
 func (c *Client) Whoami(ctx context.Context) (*Credential, error) {
-	return send[Credential](ctx, c, get("/v1/whoami", nil))
+	return c.send[Credential](ctx, get("/v1/whoami", nil))
 }
 
 // CreateCredential makes a credential, and returns it with its token.
 func (c *Client) CreateCredential(ctx context.Context, app string, wanted CredentialRequest) (*Credential, error) {
-	return send[Credential](ctx, c, post(appPath(app, "/credentials"), wanted))
+	return c.send[Credential](ctx, post(appPath(app, "/credentials"), wanted))
 }
 
 // Credentials lists an app's credentials.
 func (c *Client) Credentials(ctx context.Context, app string) (*CredentialList, error) {
-	return send[CredentialList](ctx, c, get(appPath(app, "/credentials"), nil))
+	return c.send[CredentialList](ctx, get(appPath(app, "/credentials"), nil))
 }
 
 // RotateCredential gives a credential a new token, and returns it. Earlier tokens work until the
 // overlap ends. The admin token rotates itself under the name "admin".
 func (c *Client) RotateCredential(ctx context.Context, app, name string, rotation CredentialRotation) (*Credential, error) {
-	return send[Credential](ctx, c, post(appPath(app, "/credentials/"+url.PathEscape(name)+"/rotate"), rotation))
+	return c.send[Credential](ctx, post(appPath(app, "/credentials/"+url.PathEscape(name)+"/rotate"), rotation))
 }
 
 // DeleteCredential revokes a credential. It is not an error if there is none.

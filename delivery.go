@@ -100,7 +100,7 @@ type DeliveryPage struct {
 func (s *Subscription) Receive(ctx context.Context, claim Claim) ([]Delivery, error) {
 	call := post(s.path("/receive"), claim)
 	call.wait = claim.Wait
-	reply, err := send[Deliveries](ctx, s.queue.client, call)
+	reply, err := s.queue.client.send[Deliveries](ctx, call)
 	if err != nil {
 		return nil, err
 	}
@@ -109,12 +109,12 @@ func (s *Subscription) Receive(ctx context.Context, claim Claim) ([]Delivery, er
 
 // Dead returns a page of the deliveries that have used up their attempts.
 func (s *Subscription) Dead(ctx context.Context, page Page) (*DeliveryPage, error) {
-	return send[DeliveryPage](ctx, s.queue.client, get(s.path("/dead"), page))
+	return s.queue.client.send[DeliveryPage](ctx, get(s.path("/dead"), page))
 }
 
 // ReportDeliveries acknowledges, refuses, extends or hands back deliveries, and answers for each.
 func (c *Client) ReportDeliveries(ctx context.Context, action DeliveryAction, receipts Receipts) ([]ReceiptResult, error) {
-	reply, err := send[ReceiptResults](ctx, c, post("/v1/deliveries/"+url.PathEscape(string(action)), receipts))
+	reply, err := c.send[ReceiptResults](ctx, post("/v1/deliveries/"+url.PathEscape(string(action)), receipts))
 	if err != nil {
 		return nil, err
 	}
@@ -136,15 +136,15 @@ func deliveryPath(id, rest string) string { return "/v1/deliveries/" + url.PathE
 
 // Delivery returns the state of a delivery.
 func (c *Client) Delivery(ctx context.Context, id string) (*DeliveryInfo, error) {
-	return send[DeliveryInfo](ctx, c, get(deliveryPath(id, ""), nil))
+	return c.send[DeliveryInfo](ctx, get(deliveryPath(id, ""), nil))
 }
 
 // Redeliver gives a dead delivery a fresh allowance of attempts.
 func (c *Client) Redeliver(ctx context.Context, id string) (*DeliveryInfo, error) {
-	return send[DeliveryInfo](ctx, c, post(deliveryPath(id, "/redeliver"), nil))
+	return c.send[DeliveryInfo](ctx, post(deliveryPath(id, "/redeliver"), nil))
 }
 
 // Skip gives a dead delivery up, which lets the next event of its key through.
 func (c *Client) Skip(ctx context.Context, id string) (*DeliveryInfo, error) {
-	return send[DeliveryInfo](ctx, c, post(deliveryPath(id, "/skip"), nil))
+	return c.send[DeliveryInfo](ctx, post(deliveryPath(id, "/skip"), nil))
 }

@@ -95,7 +95,7 @@ type EventPage struct {
 func (q *Queue) Events(ctx context.Context, query EventQuery) (*EventPage, error) {
 	call := get(q.path("/events"), query)
 	call.wait = query.Wait
-	return send[EventPage](ctx, q.client, call)
+	return q.client.send[EventPage](ctx, call)
 }
 
 // Tail yields the queue's events from [FromStart], [FromNow] or an RFC 3339 time, and waits for

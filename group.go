@@ -35,12 +35,12 @@ func (q *Queue) groupPath(name string) string { return q.path("/groups/" + url.P
 
 // Group returns a group's limits and how many of its tasks run.
 func (q *Queue) Group(ctx context.Context, name string) (*GroupInfo, error) {
-	return send[GroupInfo](ctx, q.client, get(q.groupPath(name), nil))
+	return q.client.send[GroupInfo](ctx, get(q.groupPath(name), nil))
 }
 
 // ConfigureGroup gives a group limits of its own, in place of the queue's for every group.
 func (q *Queue) ConfigureGroup(ctx context.Context, name string, update LimitsUpdate) (*GroupInfo, error) {
-	return send[GroupInfo](ctx, q.client, put(q.groupPath(name), update))
+	return q.client.send[GroupInfo](ctx, put(q.groupPath(name), update))
 }
 
 // ResetGroup takes a group's own limits away.

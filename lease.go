@@ -102,7 +102,7 @@ type Leases struct {
 
 // Claim leases ready tasks. The caller must renew each lease and report on it.
 func (q *Queue) Claim(ctx context.Context, claim Claim) ([]Lease, error) {
-	reply, err := send[Leases](ctx, q.client, request{method: http.MethodPost, path: q.path("/claim"), body: claim, wait: claim.Wait})
+	reply, err := q.client.send[Leases](ctx, request{method: http.MethodPost, path: q.path("/claim"), body: claim, wait: claim.Wait})
 	if err != nil {
 		return nil, err
 	}
@@ -111,20 +111,20 @@ func (q *Queue) Claim(ctx context.Context, claim Claim) ([]Lease, error) {
 
 // Heartbeat renews a lease.
 func (c *Client) Heartbeat(ctx context.Context, heartbeat Heartbeat) (*Renewal, error) {
-	return send[Renewal](ctx, c, post("/v1/leases/heartbeat", heartbeat))
+	return c.send[Renewal](ctx, post("/v1/leases/heartbeat", heartbeat))
 }
 
 // Complete ends a leased task as succeeded.
 func (c *Client) Complete(ctx context.Context, completion Completion) (*Task, error) {
-	return send[Task](ctx, c, post("/v1/leases/complete", completion))
+	return c.send[Task](ctx, post("/v1/leases/complete", completion))
 }
 
 // Fail ends an attempt without success.
 func (c *Client) Fail(ctx context.Context, failure Failure) (*Task, error) {
-	return send[Task](ctx, c, post("/v1/leases/fail", failure))
+	return c.send[Task](ctx, post("/v1/leases/fail", failure))
 }
 
 // Release hands a lease back without using up an attempt.
 func (c *Client) Release(ctx context.Context, release Release) (*Task, error) {
-	return send[Task](ctx, c, post("/v1/leases/release", release))
+	return c.send[Task](ctx, post("/v1/leases/release", release))
 }

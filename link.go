@@ -92,7 +92,7 @@ func (l *link[G]) quiet(slots int) (quiet bool, open int) {
 // run connects again and again until ctx ends, or until a node refuses for good.
 func (l *link[G]) run(ctx context.Context) error {
 	for tries := 1; ctx.Err() == nil; tries++ {
-		base, failed := l.client.node()
+		base, failed := l.client.nodes.Current()
 		start := time.Now()
 		err := l.connect(ctx, base)
 		if ctx.Err() != nil {
@@ -108,7 +108,7 @@ func (l *link[G]) run(ctx context.Context) error {
 			l.client.log.Warn("no connection to Orbit; trying again", "node", base, "error", err)
 		}
 		failed()
-		l.client.pause(ctx, tries)
+		l.client.nodes.Pause(ctx, tries)
 	}
 	return nil
 }
@@ -117,7 +117,7 @@ func (l *link[G]) dial(ctx context.Context, base string) (*wire.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, wire.DeadAfter)
 	defer cancel()
 	//nolint:bodyclose // The library closes it.
-	socket, response, err := websocket.Dial(ctx, base+l.target, &websocket.DialOptions{HTTPClient: l.client.http, HTTPHeader: l.client.header})
+	socket, response, err := websocket.Dial(ctx, base+l.target, &websocket.DialOptions{HTTPClient: l.client.nodes.HTTP, HTTPHeader: l.client.nodes.Header})
 	handshake := request{method: http.MethodGet}
 	switch {
 	case err == nil:

@@ -28,20 +28,20 @@ type Diagnosis struct {
 
 // Diagnose has a node check its database's durability settings, version and latency. It needs the admin token.
 func (c *Client) Diagnose(ctx context.Context) (*Diagnosis, error) {
-	return send[Diagnosis](ctx, c, get("/v1/doctor", nil))
+	return c.send[Diagnosis](ctx, get("/v1/doctor", nil))
 }
 
 // Backup starts a backup of all apps, in the format that "orbit db restore" reads. It needs the admin
 // token. The backup is whole only if reading it ends with io.EOF.
 func (c *Client) Backup(ctx context.Context) (io.ReadCloser, error) {
 	call := get("/v1/backup", nil)
-	base, _ := c.node()
+	base, _ := c.nodes.Current()
 	outgoing, err := http.NewRequestWithContext(ctx, call.method, base+call.path, nil)
 	if err != nil {
 		return nil, err
 	}
-	outgoing.Header = c.header.Clone()
-	response, err := c.http.Do(outgoing)
+	outgoing.Header = c.nodes.Header.Clone()
+	response, err := c.nodes.HTTP.Do(outgoing)
 	if err != nil {
 		return nil, call.unanswered(err)
 	}

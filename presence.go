@@ -30,5 +30,5 @@ type WorkerList struct {
 
 // Workers lists the workers and consumers of the queues that the token may read.
 func (c *Client) Workers(ctx context.Context, query WorkerQuery) (*WorkerList, error) {
-	return send[WorkerList](ctx, c, get("/v1/workers", query))
+	return c.send[WorkerList](ctx, get("/v1/workers", query))
 }

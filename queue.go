@@ -81,7 +81,7 @@ func (c *Client) Queue(name string) *Queue {
 
 // Queues lists the queues that the token reaches.
 func (c *Client) Queues(ctx context.Context) (*QueueList, error) {
-	return send[QueueList](ctx, c, get("/v1/queues", nil))
+	return c.send[QueueList](ctx, get("/v1/queues", nil))
 }
 
 // Name returns the queue's name.
@@ -91,17 +91,17 @@ func (q *Queue) path(rest string) string { return "/v1/queues/" + url.PathEscape
 
 // Info returns the queue's settings and counts.
 func (q *Queue) Info(ctx context.Context) (*QueueInfo, error) {
-	return send[QueueInfo](ctx, q.client, get(q.path(""), nil))
+	return q.client.send[QueueInfo](ctx, get(q.path(""), nil))
 }
 
 // Configure changes the given settings and leaves the others.
 func (q *Queue) Configure(ctx context.Context, update QueueUpdate) (*QueueInfo, error) {
-	return send[QueueInfo](ctx, q.client, put(q.path(""), update))
+	return q.client.send[QueueInfo](ctx, put(q.path(""), update))
 }
 
 // KeyState returns the state of a serial key, or [ErrNotFound] if it has none.
 func (q *Queue) KeyState(ctx context.Context, key string) (*KeyState, error) {
-	return send[KeyState](ctx, q.client, get(q.path("/key-state"), KeyQuery{Key: key}))
+	return q.client.send[KeyState](ctx, get(q.path("/key-state"), KeyQuery{Key: key}))
 }
 
 // KeyStateQuery asks for the states of the keys that start with Prefix.
@@ -118,5 +118,5 @@ type KeyStatePage struct {
 
 // ListKeyStates returns one page of the states of the keys that start with prefix.
 func (q *Queue) ListKeyStates(ctx context.Context, prefix string, page Page) (*KeyStatePage, error) {
-	return send[KeyStatePage](ctx, q.client, get(q.path("/key-states"), KeyStateQuery{prefix, page}))
+	return q.client.send[KeyStatePage](ctx, get(q.path("/key-states"), KeyStateQuery{prefix, page}))
 }

@@ -4,15 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/tls"
-	"errors"
-	"fmt"
 	"io"
-	"math/rand/v2"
-	"net"
 	"net/http"
 	"time"
 
+	"github.com/orbit-tasks/orbit/internal/failover"
 	"github.com/orbit-tasks/orbit/internal/jsonx"
 )
 
@@ -75,61 +71,21 @@ func encodeItem(value any) ([]byte, error) {
 const maxItemBytes = MaxRequestBytes - 4<<10
 
 // send makes a call, and repeats it on one node after another while its outcome is open.
-func send[T any](ctx context.Context, c *Client, r request) (*T, error) {
+func (c *Client) send[T any](ctx context.Context, r request) (*T, error) {
 	target, body, err := r.encode()
 	if err != nil {
 		return nil, err
 	}
-	patience := cmp.Or(r.patience, c.patience)
-	var failure *Error
-	for tries, start := 1, time.Now(); ; tries++ {
-		if ctx.Err() != nil {
-			return nil, interrupted(ctx, failure)
+	var reply *T
+	err = c.nodes.Repeat(ctx, cmp.Or(r.patience, c.patience), func(base string) (failover.Code, error) {
+		decoded := new(T)
+		if refusal := c.try(ctx, &r, base+target, body, decoded); refusal != nil {
+			return failover.Code(refusal.Code), refusal
 		}
-		base, failed := c.node()
-		reply := new(T)
-		refusal := c.try(ctx, &r, base+target, body, reply)
-		if refusal == nil {
-			return reply, nil
-		}
-		if failure != nil && failure.Code == CodeOutcomeUnknown && refusesToken(refusal) {
-			return nil, fmt.Errorf("%w; and then %w", failure, refusal)
-		}
-		if !refusal.Code.Temporary() {
-			return nil, refusal
-		}
-		// One try with an unknown outcome leaves the whole call's unknown.
-		if failure == nil || failure.Code != CodeOutcomeUnknown {
-			failure = refusal
-		}
-		if ctx.Err() == nil {
-			failed()
-		}
-		if patience > 0 && tries >= len(c.nodes) && time.Since(start) >= patience {
-			return nil, failure
-		}
-		c.pause(ctx, tries)
-	}
-}
-
-// interrupted is the error of a call whose context ended. It matches both causes.
-func interrupted(ctx context.Context, failure *Error) error {
-	if failure == nil {
-		return ctx.Err()
-	}
-	return fmt.Errorf("%w: %w", ctx.Err(), failure)
-}
-
-// pause waits between tries: not at all until each node has had one, and then up to half a second.
-func (c *Client) pause(ctx context.Context, tries int) {
-	if tries < len(c.nodes) {
-		return
-	}
-	longest := min(20*time.Millisecond<<min(tries/len(c.nodes), 10), time.Second/2)
-	select {
-	case <-ctx.Done():
-	case <-time.After(longest/2 + rand.N(longest/2)):
-	}
+		reply = decoded
+		return "", nil
+	})
+	return reply, err
 }
 
 func (c *Client) try(ctx context.Context, r *request, address string, body []byte, reply any) *Error {
@@ -140,12 +96,12 @@ func (c *Client) try(ctx context.Context, r *request, address string, body []byt
 	if err != nil {
 		return CodeInvalid.Errorf("%v", err)
 	}
-	outgoing.Header = c.header.Clone()
+	outgoing.Header = c.nodes.Header.Clone()
 	if body != nil {
 		outgoing.Header.Set("Content-Type", "application/json")
 		outgoing.Header.Set("Prefer", "return=minimal")
 	}
-	response, err := c.http.Do(outgoing)
+	response, err := c.nodes.HTTP.Do(outgoing)
 	if err != nil {
 		return r.unanswered(err)
 	}
@@ -168,13 +124,8 @@ func (c *Client) try(ctx context.Context, r *request, address string, body []byt
 
 // unanswered classifies a failure of the network.
 func (r *request) unanswered(err error) *Error {
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || errors.Is(err, http.ErrSchemeMismatch) {
-		return CodeInvalid.Errorf("%v; check the node's address and certificate", err)
-	}
-	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" || r.method == http.MethodGet {
-		return CodeUnavailable.Errorf("%v; check that Orbit is running there", err)
-	}
-	return CodeOutcomeUnknown.Errorf("%v; the change may or may not be stored, so repeat the same call", err)
+	code, detail := program.Unanswered(r.method, err)
+	return &Error{Code: Code(code), Detail: detail}
 }
 
 // refusal reads an error reply, which may also come from a proxy on the way.
@@ -184,8 +135,6 @@ func (r *request) refusal(response *http.Response) *Error {
 	if jsonx.Decode(data, refusal) == nil && refusal.Code != "" {
 		return refusal
 	}
-	if status := response.StatusCode; status/100 == 2 || status/100 == 5 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout {
-		return r.unanswered(fmt.Errorf("the reply was %q", response.Status))
-	}
-	return CodeInvalid.Errorf("the reply %q did not come from Orbit; check the address: %.200q", response.Status, data)
+	code, detail := program.Foreign(r.method, response, data)
+	return &Error{Code: Code(code), Detail: detail}
 }

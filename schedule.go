@@ -120,7 +120,7 @@ func (q *Queue) Schedule(name string) *Schedule { return &Schedule{q, name} }
 
 // Schedules returns one page of the queue's schedules.
 func (q *Queue) Schedules(ctx context.Context, page Page) (*SchedulePage, error) {
-	return send[SchedulePage](ctx, q.client, get(q.path("/schedules"), page))
+	return q.client.send[SchedulePage](ctx, get(q.path("/schedules"), page))
 }
 
 func (s *Schedule) path(rest string) string {
@@ -130,12 +130,12 @@ func (s *Schedule) path(rest string) string {
 // Configure makes the schedule, or changes the given settings and leaves the others.
 // Setting the task needs the submit scope beside manage.
 func (s *Schedule) Configure(ctx context.Context, update ScheduleUpdate) (*ScheduleInfo, error) {
-	return send[ScheduleInfo](ctx, s.queue.client, put(s.path(""), update))
+	return s.queue.client.send[ScheduleInfo](ctx, put(s.path(""), update))
 }
 
 // Info returns the schedule's settings and its next run.
 func (s *Schedule) Info(ctx context.Context) (*ScheduleInfo, error) {
-	return send[ScheduleInfo](ctx, s.queue.client, get(s.path(""), nil))
+	return s.queue.client.send[ScheduleInfo](ctx, get(s.path(""), nil))
 }
 
 // Pause stops the schedule. It has no ticks, and so misses none, until it is resumed.
@@ -150,23 +150,23 @@ func (s *Schedule) Resume(ctx context.Context) (*ScheduleInfo, error) {
 
 // Preview returns the schedule's coming times.
 func (s *Schedule) Preview(ctx context.Context, query PreviewQuery) (*Preview, error) {
-	return send[Preview](ctx, s.queue.client, get(s.path("/preview"), query))
+	return s.queue.client.send[Preview](ctx, get(s.path("/preview"), query))
 }
 
 // History returns the schedule's latest 1,000 ticks, newest first.
 func (s *Schedule) History(ctx context.Context) (*Ticks, error) {
-	return send[Ticks](ctx, s.queue.client, get(s.path("/history"), nil))
+	return s.queue.client.send[Ticks](ctx, get(s.path("/history"), nil))
 }
 
 // RunNow makes a tick now, even while the schedule is paused. The overlap policy applies.
 func (s *Schedule) RunNow(ctx context.Context) (*Tick, error) {
-	return send[Tick](ctx, s.queue.client, post(s.path("/run"), RunNow{rand.Text()}))
+	return s.queue.client.send[Tick](ctx, post(s.path("/run"), RunNow{rand.Text()}))
 }
 
 // Backfill runs past ticks, oldest first. Repeating it makes no second task for a tick.
 func (s *Schedule) Backfill(ctx context.Context, from, through time.Time) (ticks []Tick, err error) {
 	for {
-		reply, err := send[Ticks](ctx, s.queue.client, post(s.path("/backfill"), Backfill{from, through}))
+		reply, err := s.queue.client.send[Ticks](ctx, post(s.path("/backfill"), Backfill{from, through}))
 		if err != nil {
 			return ticks, err
 		}

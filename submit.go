@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/orbit-tasks/orbit/internal/failover"
 	"github.com/orbit-tasks/orbit/internal/jsonx"
 )
 
@@ -100,7 +101,7 @@ func withKeys(ctx context.Context, err error, fill func(*Error)) error {
 	}
 	own := *failure
 	if fill(&own); ctx.Err() != nil {
-		return interrupted(ctx, &own)
+		return failover.Interrupted(ctx, &own)
 	}
 	return &own
 }
@@ -192,7 +193,7 @@ func (q *Queue) sendBatch(ctx context.Context, items [][]byte, whole bool) ([]Su
 	if len(body) > MaxRequestBytes {
 		return nil, CodeTooLarge.Errorf("the tasks are %d bytes together; the limit of one request is %d", len(body), MaxRequestBytes)
 	}
-	reply, err := send[BatchResults](ctx, q.client, post(q.path("/tasks/batch"), body))
+	reply, err := q.client.send[BatchResults](ctx, post(q.path("/tasks/batch"), body))
 	if err != nil {
 		return nil, err
 	}

@@ -88,7 +88,7 @@ func (q *Queue) Subscription(name string) *Subscription { return &Subscription{q
 
 // Subscriptions lists the queue's subscriptions.
 func (q *Queue) Subscriptions(ctx context.Context) (*SubscriptionList, error) {
-	return send[SubscriptionList](ctx, q.client, get(q.path("/subscriptions"), nil))
+	return q.client.send[SubscriptionList](ctx, get(q.path("/subscriptions"), nil))
 }
 
 // Name returns the subscription's name.
@@ -100,33 +100,33 @@ func (s *Subscription) path(rest string) string {
 
 // Configure makes the subscription, or changes the given settings and leaves the others.
 func (s *Subscription) Configure(ctx context.Context, update SubscriptionUpdate) (*SubscriptionInfo, error) {
-	return send[SubscriptionInfo](ctx, s.queue.client, put(s.path(""), update))
+	return s.queue.client.send[SubscriptionInfo](ctx, put(s.path(""), update))
 }
 
 // Info returns the subscription's settings and backlog.
 func (s *Subscription) Info(ctx context.Context) (*SubscriptionInfo, error) {
-	return send[SubscriptionInfo](ctx, s.queue.client, get(s.path(""), nil))
+	return s.queue.client.send[SubscriptionInfo](ctx, get(s.path(""), nil))
 }
 
 // Pause stops new deliveries. Events are kept until they are acknowledged.
 func (s *Subscription) Pause(ctx context.Context) (*SubscriptionInfo, error) {
-	return send[SubscriptionInfo](ctx, s.queue.client, post(s.path("/pause"), nil))
+	return s.queue.client.send[SubscriptionInfo](ctx, post(s.path("/pause"), nil))
 }
 
 // Resume undoes Pause.
 func (s *Subscription) Resume(ctx context.Context) (*SubscriptionInfo, error) {
-	return send[SubscriptionInfo](ctx, s.queue.client, post(s.path("/resume"), nil))
+	return s.queue.client.send[SubscriptionInfo](ctx, post(s.path("/resume"), nil))
 }
 
 // Replay starts over from a time, or from the oldest unacknowledged event if that is older.
 // Deliveries under way lose their leases, and dead ones get new attempts.
 func (s *Subscription) Replay(ctx context.Context, from time.Time) (*SubscriptionInfo, error) {
-	return send[SubscriptionInfo](ctx, s.queue.client, post(s.path("/replay"), Replay{From: from}))
+	return s.queue.client.send[SubscriptionInfo](ctx, post(s.path("/replay"), Replay{From: from}))
 }
 
 // RotateSecret gives the webhook a new secret. For the overlap, events carry a signature by each.
 func (s *Subscription) RotateSecret(ctx context.Context, overlap time.Duration) (*SubscriptionInfo, error) {
-	return send[SubscriptionInfo](ctx, s.queue.client, post(s.path("/rotate-secret"), Rotation{new(Duration(overlap))}))
+	return s.queue.client.send[SubscriptionInfo](ctx, post(s.path("/rotate-secret"), Rotation{new(Duration(overlap))}))
 }
 
 // Delete removes the subscription and its deliveries. It is not an error if there is none.
@@ -135,6 +135,6 @@ func (s *Subscription) Delete(ctx context.Context) error {
 }
 
 func (c *Client) remove(ctx context.Context, path string) error {
-	_, err := send[struct{}](ctx, c, request{method: http.MethodDelete, path: path})
+	_, err := c.send[struct{}](ctx, request{method: http.MethodDelete, path: path})
 	return err
 }

@@ -100,7 +100,7 @@ func taskPath(id, rest string) string { return "/v1/tasks/" + url.PathEscape(id)
 
 // Task returns a task as it is now.
 func (c *Client) Task(ctx context.Context, id string) (*Task, error) {
-	return send[Task](ctx, c, get(taskPath(id, ""), nil))
+	return c.send[Task](ctx, get(taskPath(id, ""), nil))
 }
 
 // Wait returns the task once it has ended or needs review. Check its State.
@@ -108,7 +108,7 @@ func (c *Client) Wait(ctx context.Context, id string) (*Task, error) {
 	poll := get(taskPath(id, ""), Waiting{Wait: longPoll})
 	poll.wait = longPoll
 	for {
-		task, err := send[Task](ctx, c, poll)
+		task, err := c.send[Task](ctx, poll)
 		if err != nil || task.State.Settled() {
 			return task, err
 		}
@@ -117,12 +117,12 @@ func (c *Client) Wait(ctx context.Context, id string) (*Task, error) {
 
 // History returns a task's latest 1,000 attempts and manual actions.
 func (c *Client) History(ctx context.Context, id string) (*History, error) {
-	return send[History](ctx, c, get(taskPath(id, "/history"), nil))
+	return c.send[History](ctx, get(taskPath(id, "/history"), nil))
 }
 
 // ListTasks returns one page of tasks, newest first.
 func (c *Client) ListTasks(ctx context.Context, filter TaskFilter, page Page) (*TaskPage, error) {
-	return send[TaskPage](ctx, c, get("/v1/tasks", TaskQuery{filter, page}))
+	return c.send[TaskPage](ctx, get("/v1/tasks", TaskQuery{filter, page}))
 }
 
 // Tasks yields every matching task, newest first. It stops after an error.
@@ -168,7 +168,7 @@ func (c *Client) act(ctx context.Context, id string, call request, action *Actio
 		action.RequestID = rand.Text()
 	}
 	if action.Version != 0 {
-		return send[Task](ctx, c, call)
+		return c.send[Task](ctx, call)
 	}
 	var refusal error
 	for {
@@ -180,7 +180,7 @@ func (c *Client) act(ctx context.Context, id string, call request, action *Actio
 			return nil, refusal
 		}
 		action.Version = current.Version
-		task, err := send[Task](ctx, c, call)
+		task, err := c.send[Task](ctx, call)
 		if !errors.Is(err, ErrWrongState) {
 			return task, err
 		}
