@@ -7,6 +7,7 @@
 package orbittest
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"testing"
@@ -37,15 +38,9 @@ func StartWith(t testing.TB, config server.Config) *Node {
 	if config.DataDir == "" {
 		config.DataDir = t.TempDir()
 	}
-	if config.Listen == "" {
-		config.Listen = "127.0.0.1:0"
-	}
-	if config.AdminToken == "" {
-		config.AdminToken = "orbittest-admin-token"
-	}
-	if config.Logger == nil {
-		config.Logger = log
-	}
+	config.Listen = cmp.Or(config.Listen, "127.0.0.1:0")
+	config.AdminToken = cmp.Or(config.AdminToken, "orbittest-admin-token")
+	config.Logger = cmp.Or(config.Logger, log)
 	running, err := server.Start(t.Context(), config)
 	if err != nil {
 		t.Fatalf("starting Orbit: %v", err)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/orbit-tasks/orbit/internal/api"
 	"github.com/orbit-tasks/orbit/internal/auth"
+	"github.com/orbit-tasks/orbit/internal/console"
 	"github.com/orbit-tasks/orbit/internal/engine"
 	"github.com/orbit-tasks/orbit/internal/logs"
 	"github.com/orbit-tasks/orbit/internal/metrics"
@@ -108,18 +109,27 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 		s.listener.Close()
 		return nil, err
 	}
-	s.service = &service.Service{Store: db, Engine: engine.Start(db, config.Logger), Auth: &auth.Authenticator{Store: db}, Cluster: s.cluster}
-	s.service.Log, s.service.Node = config.Logger, service.Node{ID: rand.Text(), Name: s.listener.Name()}
-	s.service.Serving, s.drain = context.WithCancel(context.Background())
-	s.service.Webhooks = webhook.New(db, s.service.Engine, guard)
-	s.background.Go(func() { s.service.Webhooks.Run(s.service.Serving) })
-	s.background.Go(func() { s.service.Upkeep(cmp.Or(config.AuditRetention, DefaultAuditRetention)) })
-	s.api = api.New(s.service, config.Logger)
+	s.serve(db, guard, &config)
+	return s, nil
+}
+
+// serve starts the node's parts on a prepared database.
+func (s *Server) serve(db *store.Store, guard webhook.Guard, config *Config) {
+	serving, drain := context.WithCancel(context.Background())
+	running := engine.Start(db, config.Logger)
+	s.drain, s.service = drain, &service.Service{
+		Store: db, Engine: running, Auth: &auth.Authenticator{Store: db}, Webhooks: webhook.New(db, running, guard),
+		Log: config.Logger, Node: service.Node{ID: rand.Text(), Name: s.listener.Name()}, Cluster: s.cluster, Serving: serving,
+	}
+	s.api = api.New(s.service)
 	s.api.Budget.Limit = config.RequestMemory
 	metrics.Mount(s.api.Mux, s.service, s.listener)
-	s.mountConsole(&config)
+	pages := console.New(&s.api.ServeMux, s.service, s.api.Explain)
+
+	s.background.Go(func() { s.service.Webhooks.Run(serving) })
+	s.background.Go(func() { s.service.Upkeep(cmp.Or(config.AuditRetention, DefaultAuditRetention)) })
+	s.background.Go(func() { pages.Record(serving) })
 	s.listener.Serve(s.api)
-	return s, nil
 }
 
 // prepare migrates the database and makes its first app and token, and waits out an outage.

@@ -3,7 +3,6 @@ package api
 
 import (
 	"errors"
-	"log/slog"
 	"net/http"
 	"net/url"
 	"sync"
@@ -26,7 +25,7 @@ type API struct {
 }
 
 // New returns the routes to a service.
-func New(s *service.Service, log *slog.Logger) *API {
+func New(s *service.Service) *API {
 	a := &API{service: s, Mux: &rest.Mux[*auth.Caller]{
 		Authenticate: func(r *http.Request) (*auth.Caller, error) {
 			who, err := s.Auth.Authenticate(r.Context(), rest.Token(r), r.Header.Get("Orbit-App"))
@@ -37,7 +36,7 @@ func New(s *service.Service, log *slog.Logger) *API {
 		},
 		Explain: func(r *http.Request, err error) *orbit.Error {
 			if _, known := errors.AsType[*orbit.Error](err); !known && r.Context().Err() == nil && s.Engine.Connected() {
-				log.Error("a call failed", "route", r.Pattern, "error", err)
+				s.Log.Error("a call failed", "route", r.Pattern, "error", err)
 			}
 			return engine.Explain(err)
 		},

@@ -25,7 +25,5 @@ func ReplaceAdminToken(ctx context.Context, db *store.Store, reason string) (*or
 	} else if stored == nil {
 		return nil, errors.New("the database has no admin token yet; the first start of a node makes one")
 	}
-	credential := Describe(stored)
-	credential.Token = token
-	return &credential, nil
+	return Issued(stored, token), nil
 }

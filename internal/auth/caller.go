@@ -57,6 +57,15 @@ func (c *Caller) May(scope orbit.Scope, queueName string) error {
 	return nil
 }
 
+// MayList says why the caller cannot use a scope on a listing that a queue's name, unless empty, narrows.
+func (c *Caller) MayList(scope orbit.Scope, queueName string) error {
+	if queueName == "" {
+		return c.Holds(scope)
+	}
+	_, err := c.Queue(scope, queueName)
+	return err
+}
+
 // MayInApp says why the caller cannot use a scope on an app as a whole.
 func (c *Caller) MayInApp(scope orbit.Scope, app string) error {
 	if !c.Admin && c.App != app {

@@ -46,6 +46,13 @@ func Describe(stored *store.Credential) orbit.Credential {
 	}
 }
 
+// Issued describes a credential together with its new token, which is shown this once.
+func Issued(stored *store.Credential, token string) *orbit.Credential {
+	credential := Describe(stored)
+	credential.Token = token
+	return &credential
+}
+
 // Authenticator finds the callers behind tokens.
 type Authenticator struct {
 	Store *store.Store
@@ -173,17 +180,18 @@ func (a *Authenticator) load(ctx context.Context, p presented) (*Caller, error) 
 		return caller, nil
 	}
 	caller.App = cmp.Or(p.app, orbit.DefaultApp)
-	return caller, RequireApp(ctx, a.Store, caller.App)
+	_, err = RequireApp(ctx, a.Store, caller.App)
+	return caller, err
 }
 
-// RequireApp says why there is no app of this name.
-func RequireApp(ctx context.Context, s *store.Store, name string) error {
+// RequireApp returns the app of this name, or says why there is none.
+func RequireApp(ctx context.Context, s *store.Store, name string) (*store.App, error) {
 	if err := queue.CheckName("app", name); err != nil {
-		return err
+		return nil, err
 	}
 	app, err := s.App(ctx, name)
 	if app == nil && err == nil {
-		return orbit.CodeNotFound.Errorf("there is no app %q; make it with PUT /v1/apps/%s", name, name)
+		return nil, orbit.CodeNotFound.Errorf("there is no app %q; make it with PUT /v1/apps/%s", name, name)
 	}
-	return err
+	return app, err
 }

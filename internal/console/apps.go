@@ -82,10 +82,10 @@ func (c *Console) apps(v *visit) error {
 func (c *Console) putApp(v *visit) error {
 	f := &form{visit: v}
 	update := orbit.AppUpdate{Quota: orbit.QuotaUpdate{
-		MaxUnfinished: changed(f, whole[int64](f, "max_unfinished"), "max_unfinished"),
-		MaxRunning:    changed(f, whole[int64](f, "max_running"), "max_running"),
-		SubmitRate:    changed(f, f.rate("submit_rate"), "submit_rate", "submit_rate_per"),
-		MaxBytes:      changed(f, f.size("max_bytes"), "max_bytes"),
+		MaxUnfinished: f.changed(f.whole[int64]("max_unfinished"), "max_unfinished"),
+		MaxRunning:    f.changed(f.whole[int64]("max_running"), "max_running"),
+		SubmitRate:    f.changed(f.rate("submit_rate"), "submit_rate", "submit_rate_per"),
+		MaxBytes:      f.changed(f.size("max_bytes"), "max_bytes"),
 	}}
 	if f.err == nil {
 		_, f.err = c.service.PutApp(v.Context(), v.Who.Caller, f.text("name"), update)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/orbit-tasks/orbit"
+	"github.com/orbit-tasks/orbit/internal/service"
 	"github.com/orbit-tasks/orbit/internal/web"
 )
 
@@ -26,12 +27,12 @@ type concern struct {
 }
 
 // concerns lists what needs attention in the app, gravest first.
-func (c *Console) concerns(v *visit, queues []orbit.QueueInfo, connected attendance) ([]concern, error) {
+func (c *Console) concerns(v *visit, queues []orbit.QueueInfo, connected service.Attendance) ([]concern, error) {
 	var found []concern
 	for i := range queues {
 		found = append(found, c.queueConcerns(v, &queues[i], connected.Workers(queues[i].Name))...)
 	}
-	subscriptions, err := c.allSubscriptions(v)
+	subscriptions, err := c.service.AllSubscriptions(v.Context(), v.Who.Caller)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +95,7 @@ func (c *Console) queueConcerns(v *visit, q *orbit.QueueInfo, workers int) (foun
 	return found
 }
 
-func subscriptionConcerns(v *visit, s *orbit.SubscriptionInfo, connected attendance) []concern {
+func subscriptionConcerns(v *visit, s *orbit.SubscriptionInfo, connected service.Attendance) []concern {
 	found := concern{Subject: s.Queue + " / " + s.Name, Action: web.Phrase("Open the subscription"), Link: "queues/" + s.Queue + "/subscriptions/" + s.Name}
 	switch lag := time.Duration(s.OldestAge); {
 	case s.Dead > 0:

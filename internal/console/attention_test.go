@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/orbit-tasks/orbit"
+	"github.com/orbit-tasks/orbit/internal/service"
 	"github.com/orbit-tasks/orbit/internal/web"
 )
 
@@ -24,7 +25,7 @@ func TestALaggingSubscriptionNeedsAttention(t *testing.T) {
 		info := &orbit.SubscriptionInfo{Queue: "billing", Name: "ledger", OldestAge: orbit.Duration(c.lag)}
 		info.Paused = c.paused
 		got := ""
-		for _, found := range subscriptionConcerns(&visit{Language: &web.Language{}}, info, attendance{{"billing", "ledger"}: c.consumers, {queue: "billing"}: 1}) {
+		for _, found := range subscriptionConcerns(&visit{Language: &web.Language{}}, info, service.Attendance{{Queue: "billing", Subscription: "ledger"}: c.consumers, {Queue: "billing"}: 1}) {
 			got += found.Text
 		}
 		if got != c.want {

@@ -19,7 +19,8 @@ const (
 	bulkSample = 10
 )
 
-// eligible is the states that each action applies to.
+// eligible is the states for which the console offers each action. Unlike the API, it retries a task in
+// review only by resolving it.
 var eligible = map[orbit.Verb][]orbit.State{
 	orbit.VerbCancel:  {orbit.StatePending, orbit.StateRunning},
 	orbit.VerbRetry:   {orbit.StateFailed, orbit.StateCancelled},

@@ -30,7 +30,7 @@ func (f *form) refuse(name, expected string) {
 	f.err = cmp.Or[error](f.err, orbit.CodeInvalid.Errorf("%s", f.T("%s is %q. It must be %s.", name, clip(f.text(name), 60), expected)))
 }
 
-func field[T any](f *form, name string, expected web.Phrase, parse func(string) (T, error)) *T {
+func (f *form) field[T any](name string, expected web.Phrase, parse func(string) (T, error)) *T {
 	if f.text(name) == "" {
 		return nil
 	}
@@ -41,26 +41,26 @@ func field[T any](f *form, name string, expected web.Phrase, parse func(string) 
 	return &value
 }
 
-func whole[T int | int64](f *form, name string) *T {
-	return field(f, name, web.Phrase("a whole number"), func(text string) (T, error) {
+func (f *form) whole[T int | int64](name string) *T {
+	return f.field(name, web.Phrase("a whole number"), func(text string) (T, error) {
 		number, err := strconv.ParseInt(text, 10, 64)
 		return T(number), err
 	})
 }
 
 func (f *form) flag(name string) *bool {
-	return field(f, name, web.Phrase("true or false"), strconv.ParseBool)
+	return f.field(name, web.Phrase("true or false"), strconv.ParseBool)
 }
 
 func (f *form) duration(name string) *orbit.Duration {
-	return field(f, name, web.Phrase("a duration, like 30s, 5m or 720h"), func(text string) (d orbit.Duration, err error) {
+	return f.field(name, web.Phrase("a duration, like 30s, 5m or 720h"), func(text string) (d orbit.Duration, err error) {
 		err = d.UnmarshalText([]byte(text))
 		return d, err
 	})
 }
 
 func (f *form) size(name string) *int64 {
-	return field(f, name, web.Phrase("a size, like 500 MB or 2 GiB"), func(text string) (int64, error) {
+	return f.field(name, web.Phrase("a size, like 500 MB or 2 GiB"), func(text string) (int64, error) {
 		size, err := humanize.ParseBytes(text)
 		return int64(size), err
 	})
@@ -68,7 +68,7 @@ func (f *form) size(name string) *int64 {
 
 // rate reads the fields NAME and NAME_per.
 func (f *form) rate(name string) *orbit.Rate {
-	switch count := whole[int](f, name); {
+	switch count := f.whole[int](name); {
 	case count == nil:
 		return nil
 	case *count == 0:
@@ -79,7 +79,7 @@ func (f *form) rate(name string) *orbit.Rate {
 }
 
 func (f *form) time(name string) *time.Time {
-	return field(f, name, web.Phrase("a time, like 2030-01-31T09:00:00Z"), func(text string) (t time.Time, err error) {
+	return f.field(name, web.Phrase("a time, like 2030-01-31T09:00:00Z"), func(text string) (t time.Time, err error) {
 		for _, layout := range []string{inputTime, "2006-01-02T15:04", time.RFC3339} {
 			if t, err = time.Parse(layout, text); err == nil {
 				break
@@ -103,7 +103,7 @@ func (f *form) json(name string) json.RawMessage {
 
 // changed is a field's value if the visitor changed it, so that a form left open does not undo
 // what someone else has set since. The template "setting" sends what was shown as was_NAME.
-func changed[T any](f *form, value *T, names ...string) *T {
+func (f *form) changed[T any](value *T, names ...string) *T {
 	for _, name := range names {
 		if f.text(name) != f.text("was_"+name) {
 			return cmp.Or(value, new(T))

@@ -57,7 +57,7 @@ func (c *Console) overview(v *visit) error {
 		return err
 	}
 	page := overviewPage{Trend: c.trend(v, list.Queues), Total: len(list.Queues), Name: strings.TrimSpace(v.Form.Get("name"))}
-	connected, err := c.attendance(v, "")
+	connected, err := c.service.Attendance(v.Context(), v.Who.Caller, "")
 	if err != nil {
 		return err
 	}

@@ -20,7 +20,7 @@ func (c *Console) queue(v *visit) error {
 	if err != nil {
 		return err
 	}
-	connected, err := c.attendance(v, info.Name)
+	connected, err := c.service.Attendance(v.Context(), v.Who.Caller, info.Name)
 	if err != nil {
 		return err
 	}
@@ -47,10 +47,10 @@ func (c *Console) configureQueue(v *visit) error {
 	f := &form{visit: v}
 	update := orbit.QueueUpdate{
 		Paused:          f.flag("paused"),
-		MaxRunning:      changed(f, whole[int](f, "max_running"), "max_running"),
-		Rate:            changed(f, f.rate("rate"), "rate", "rate_per"),
-		GroupMaxRunning: changed(f, whole[int](f, "group_max_running"), "group_max_running"),
-		GroupRate:       changed(f, f.rate("group_rate"), "group_rate", "group_rate_per"),
+		MaxRunning:      f.changed(f.whole[int]("max_running"), "max_running"),
+		Rate:            f.changed(f.rate("rate"), "rate", "rate_per"),
+		GroupMaxRunning: f.changed(f.whole[int]("group_max_running"), "group_max_running"),
+		GroupRate:       f.changed(f.rate("group_rate"), "group_rate", "group_rate_per"),
 	}
 	if f.err == nil {
 		_, f.err = c.service.Configure(v.Context(), v.Who.Caller, v.PathValue("queue"), update)

@@ -2,35 +2,20 @@ package console
 
 import (
 	"github.com/orbit-tasks/orbit"
+	"github.com/orbit-tasks/orbit/internal/service"
 )
-
-func (c *Console) allSubscriptions(v *visit) (all []orbit.SubscriptionInfo, err error) {
-	// The headers spare a read of each queue that has none.
-	headers, err := c.service.Store.Queues(v.Context(), v.Who.App)
-	for _, header := range headers {
-		if header.SubscriptionCount == 0 || !v.Who.Reaches(header.Name) {
-			continue
-		}
-		list, err := c.service.Subscriptions(v.Context(), v.Who.Caller, header.Name)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, list.Subscriptions...)
-	}
-	return all, err
-}
 
 type subscriptionsPage struct {
 	Subscriptions []orbit.SubscriptionInfo
-	Connected     attendance
+	Connected     service.Attendance
 }
 
 func (c *Console) subscriptions(v *visit) error {
-	all, err := c.allSubscriptions(v)
+	all, err := c.service.AllSubscriptions(v.Context(), v.Who.Caller)
 	if err != nil {
 		return err
 	}
-	connected, err := c.attendance(v, "")
+	connected, err := c.service.Attendance(v.Context(), v.Who.Caller, "")
 	if err != nil {
 		return err
 	}
@@ -40,7 +25,7 @@ func (c *Console) subscriptions(v *visit) error {
 type subscriptionPage struct {
 	*orbit.SubscriptionInfo
 	*orbit.DeliveryPage
-	Connected attendance
+	Connected service.Attendance
 }
 
 func (c *Console) subscription(v *visit) (err error) {
@@ -52,7 +37,7 @@ func (c *Console) subscription(v *visit) (err error) {
 	if page.DeliveryPage, err = c.service.Dead(ctx, who, queue, name, orbit.Page{Limit: pageSize, Cursor: v.Form.Get("cursor")}); err != nil {
 		return err
 	}
-	if page.Connected, err = c.attendance(v, queue); err != nil {
+	if page.Connected, err = c.service.Attendance(ctx, who, queue); err != nil {
 		return err
 	}
 	return v.Render("subscription", page)

@@ -78,7 +78,7 @@ func (c *Console) addSurroundings(v *visit, page *taskPage) (err error) {
 		page.Dependencies = append(page.Dependencies, dependency)
 	}
 	if page.WaitingFor == orbit.WaitingForWorker {
-		connected, err := c.attendance(v, page.Queue)
+		connected, err := c.service.Attendance(v.Context(), v.Who.Caller, page.Queue)
 		page.Workers = connected.Workers(page.Queue)
 		return err
 	}
@@ -106,7 +106,7 @@ func (c *Console) actOnTask(v *visit) error {
 	f := &form{visit: v}
 	given := orbit.Resolution{
 		Outcome: orbit.Outcome(f.text("outcome")),
-		Reason:  f.text("reason"), Version: orZero(whole[int64](f, "version")), RequestID: f.text("request_id"),
+		Reason:  f.text("reason"), Version: orZero(f.whole[int64]("version")), RequestID: f.text("request_id"),
 	}
 	if given.Outcome == orbit.OutcomeSucceeded {
 		given.Success = orbit.Success{Result: f.json("result"), KeyState: f.json("key_state")}

@@ -36,13 +36,9 @@ var (
 
 func (s *scrape) addApp(m *service.Measures) {
 	app := m.App.Name
-	connected := map[[2]string]int64{}
-	for _, worker := range m.Workers {
-		connected[[2]string{worker.Queue, worker.Subscription}]++
-	}
 	for i := range m.Queues {
 		s.addQueue(app, &m.Queues[i], m.At)
-		s.count(workers, connected[[2]string{m.Queues[i].Name}], app, m.Queues[i].Name)
+		s.count(workers, int64(m.Connected.Workers(m.Queues[i].Name)), app, m.Queues[i].Name)
 	}
 	s.count(omitted, int64(m.Omitted), app)
 	for _, sub := range m.Subscriptions {
@@ -52,7 +48,7 @@ func (s *scrape) addApp(m *service.Measures) {
 		s.count(acked, sub.Acked, labels...)
 		s.seconds(lag, time.Duration(sub.OldestAge), labels...)
 		s.flag(feedPaused, sub.Paused, labels...)
-		s.count(consumers, connected[[2]string{sub.Queue, sub.Name}], labels...)
+		s.count(consumers, int64(m.Connected.Consumers(sub.Queue, sub.Name)), labels...)
 	}
 	quota, usage := m.App.Quota, m.App.Usage
 	for name, bound := range map[string]struct{ limit, used int64 }{

@@ -98,7 +98,7 @@ func (g *gate) guard(next http.Handler) http.Handler {
 			// A node that is full is alive, and must not be restarted for it.
 			if r.URL.Path != "/healthz" {
 				_, _ = io.CopyN(io.Discard, r.Body, orbit.MaxRequestBytes)
-				Refuse(w, orbit.CodeUnavailable.Errorf("the node has its limit of %d connections, and nothing was stored; try again, or raise --max-connections", g.limit))
+				refuse(w, orbit.CodeUnavailable.Errorf("the node has its limit of %d connections, and nothing was stored; try again, or raise --max-connections", g.limit))
 				return
 			}
 		}

@@ -80,9 +80,9 @@ func (m *Mux[C]) Raw(route Route, handle func(*Call[C]) error) {
 			return
 		}
 		if refusal := m.Explain(r, err); m.Status != nil {
-			RefuseAs(w, m.Status(refusal.Code), refusal)
+			refuseAs(w, m.Status(refusal.Code), refusal)
 		} else {
-			Refuse(w, refusal)
+			refuse(w, refusal)
 		}
 	})
 }
@@ -128,7 +128,7 @@ func (m *Mux[C]) JSON[In, Out any](route Route, handle func(*Call[C], In) (Out, 
 // RefuseUnknown answers every path under prefix that has no route.
 func (m *Mux[C]) RefuseUnknown(prefix string) {
 	m.HandleFunc(prefix, func(w http.ResponseWriter, r *http.Request) {
-		Refuse(w, orbit.CodeNotFound.Errorf("there is no route %.20s %.200q; /openapi.json lists them", r.Method, r.URL.Path))
+		refuse(w, orbit.CodeNotFound.Errorf("there is no route %.20s %.200q; /openapi.json lists them", r.Method, r.URL.Path))
 	})
 }
 
@@ -189,11 +189,11 @@ type Problem struct {
 	orbit.Error
 }
 
-// Refuse writes an error.
-func Refuse(w http.ResponseWriter, refusal *orbit.Error) { RefuseAs(w, refusal.Code.Status(), refusal) }
+// refuse writes an error.
+func refuse(w http.ResponseWriter, refusal *orbit.Error) { refuseAs(w, refusal.Code.Status(), refusal) }
 
-// RefuseAs writes an error with a status of the caller's choice.
-func RefuseAs(w http.ResponseWriter, status int, refusal *orbit.Error) {
+// refuseAs writes an error with a status of the caller's choice.
+func refuseAs(w http.ResponseWriter, status int, refusal *orbit.Error) {
 	switch status {
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
 		w.Header().Set("Retry-After", strconv.Itoa(max(1, int(math.Ceil(time.Duration(refusal.RetryAfter).Seconds())))))

@@ -48,10 +48,7 @@ func (s *Service) App(ctx context.Context, who *auth.Caller, name string) (*orbi
 	if err := who.MayInApp(orbit.ScopeRead, name); err != nil {
 		return nil, err
 	}
-	if err := auth.RequireApp(ctx, s.Store, name); err != nil {
-		return nil, err
-	}
-	app, err := s.Store.App(ctx, name)
+	app, err := auth.RequireApp(ctx, s.Store, name)
 	if err != nil {
 		return nil, err
 	}

@@ -76,11 +76,7 @@ func withoutPayload(update orbit.ScheduleUpdate) orbit.ScheduleUpdate {
 
 // Audit returns a page of the audit log of the caller's app. One that is limited to queues sees only their entries.
 func (s *Service) Audit(ctx context.Context, who *auth.Caller, query orbit.AuditQuery) (*orbit.AuditPage, error) {
-	err := who.Holds(orbit.ScopeManage)
-	if query.Queue != "" {
-		_, err = who.Queue(orbit.ScopeManage, query.Queue)
-	}
-	if err != nil {
+	if err := who.MayList(orbit.ScopeManage, query.Queue); err != nil {
 		return nil, err
 	}
 	limit, below, err := pageAfter(query.Page)

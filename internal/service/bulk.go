@@ -3,7 +3,6 @@ package service
 import (
 	"cmp"
 	"context"
-	"reflect"
 	"slices"
 
 	"github.com/orbit-tasks/orbit"
@@ -22,7 +21,7 @@ func checkBulk(bulk *orbit.BulkRequest) error {
 	case bulk.Filter != nil && len(bulk.Tasks) > 0:
 		return orbit.CodeInvalid.Errorf("filter and tasks are both given; keep one")
 	case bulk.Filter != nil:
-		if bulk.Filter.Labels = nilIfNone(bulk.Filter.Labels); reflect.ValueOf(*bulk.Filter).IsZero() {
+		if matchesAll(*bulk.Filter) {
 			return orbit.CodeInvalid.Errorf("the filter is empty, so it would match every task; give at least a queue or a state")
 		}
 		if _, err := queue.NewManual(queue.Kind(bulk.Action), 0, bulkResolution(bulk, orbit.BulkItem{}), queue.Author{}); err != nil {

@@ -16,7 +16,8 @@ func (s *Service) manageApp(ctx context.Context, who *auth.Caller, app string) e
 	if err := who.MayInApp(orbit.ScopeManage, app); err != nil {
 		return err
 	}
-	return auth.RequireApp(ctx, s.Store, app)
+	_, err := auth.RequireApp(ctx, s.Store, app)
+	return err
 }
 
 func checkCredential(wanted *orbit.CredentialRequest) *orbit.Error {
@@ -67,13 +68,7 @@ func (s *Service) CreateCredential(ctx context.Context, who *auth.Caller, app st
 	if err := s.audited(ctx, who, change{action: "credential.create", app: app, target: wanted.Name, detail: wanted}, err); err != nil {
 		return nil, err
 	}
-	return withToken(stored, token), nil
-}
-
-func withToken(stored *store.Credential, token string) *orbit.Credential {
-	credential := auth.Describe(stored)
-	credential.Token = token
-	return &credential
+	return auth.Issued(stored, token), nil
 }
 
 func micros(at time.Time) int64 {
@@ -138,7 +133,7 @@ func (s *Service) RotateCredential(ctx context.Context, who *auth.Caller, app, n
 	if err := s.audited(ctx, who, change{action: "credential.rotate", app: app, target: name, detail: rotation}, err); err != nil {
 		return nil, err
 	}
-	return withToken(stored, token), nil
+	return auth.Issued(stored, token), nil
 }
 
 // Credentials lists an app's credentials.

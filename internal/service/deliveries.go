@@ -17,7 +17,7 @@ func (s *Service) Receive(ctx context.Context, who *auth.Caller, queueName, name
 	if err != nil {
 		return nil, err
 	}
-	deliveries, err := claim(ctx, s, who, ref, queue.Claim{Subscription: name, Worker: cmp.Or(wanted.Worker, who.Name), Max: wanted.Max}, wanted.Wait, (*queue.Grant).Delivery)
+	deliveries, err := s.claim(ctx, who, ref, queue.Claim{Subscription: name, Worker: cmp.Or(wanted.Worker, who.Name), Max: wanted.Max}, wanted.Wait, (*queue.Grant).Delivery)
 	return &orbit.Deliveries{Deliveries: deliveries}, err
 }
 
@@ -30,7 +30,7 @@ func (s *Service) Consume(ctx context.Context, who *auth.Caller, queueName, name
 	if _, err := s.Subscription(ctx, who, queueName, name); err != nil {
 		return nil, err
 	}
-	return openStream(s, who, ref, queue.Claim{Subscription: name, Worker: cmp.Or(consumer, who.Name)}, (*queue.Grant).Delivery, preparer[queue.DeliveryReports](
+	return s.openStream(who, ref, queue.Claim{Subscription: name, Worker: cmp.Or(consumer, who.Name)}, (*queue.Grant).Delivery, preparer[queue.DeliveryReports](
 		func(given orbit.DeliveryReport) (*queue.DeliveryReport, *orbit.Answer, *orbit.Error) {
 			report, err := queue.NewDeliveryReport(given)
 			if err != nil || report.Receipt.Queue != ref.ID {
@@ -93,7 +93,7 @@ func (s *Service) Delivery(ctx context.Context, who *auth.Caller, deliveryID str
 	if err != nil {
 		return nil, err
 	}
-	info, err := readQueue(ctx, s, ref, func(view store.View) (*orbit.DeliveryInfo, error) { return view.Delivery(id) })
+	info, err := s.readQueue(ctx, ref, func(view store.View) (*orbit.DeliveryInfo, error) { return view.Delivery(id) })
 	if info == nil && err == nil {
 		return nil, queue.NoDelivery(deliveryID)
 	}
@@ -110,7 +110,7 @@ func (s *Service) Dead(ctx context.Context, who *auth.Caller, queueName, name st
 	if err != nil {
 		return nil, err
 	}
-	page, err := readQueue(ctx, s, ref, func(view store.View) (*orbit.DeliveryPage, error) { return view.Dead(name, after, limit) })
+	page, err := s.readQueue(ctx, ref, func(view store.View) (*orbit.DeliveryPage, error) { return view.Dead(name, after, limit) })
 	if page == nil && err == nil {
 		return nil, queue.NoSubscription(queueName, name)
 	}

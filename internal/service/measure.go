@@ -16,7 +16,7 @@ type Measures struct {
 	At            time.Time
 	Queues        []orbit.QueueInfo
 	Subscriptions []orbit.SubscriptionInfo
-	Workers       []orbit.WorkerInfo
+	Connected     Attendance
 	// Omitted counts the queues that were left out.
 	Omitted int
 }
@@ -58,17 +58,13 @@ func (s *Service) measure(ctx context.Context, who *auth.Caller, m *Measures) er
 		return err
 	}
 	m.At, m.Omitted = queue.Time(now), max(len(headers)-maxMeasured, 0)
-	for _, header := range headers[:len(headers)-m.Omitted] {
-		if m.Queues = append(m.Queues, header.Info()); header.SubscriptionCount == 0 {
-			continue
-		}
-		subscriptions, err := s.describeSubscriptions(ctx, who, header.Name, "")
-		if err != nil {
-			return err
-		}
-		m.Subscriptions = append(m.Subscriptions, subscriptions...)
+	headers = headers[:len(headers)-m.Omitted]
+	for _, header := range headers {
+		m.Queues = append(m.Queues, header.Info())
 	}
-	connected, err := s.Workers(ctx, who, orbit.WorkerQuery{})
-	m.Workers = connected.Workers
+	if m.Subscriptions, err = s.subscriptionsOf(ctx, who, headers); err != nil {
+		return err
+	}
+	m.Connected, err = s.Attendance(ctx, who, "")
 	return err
 }

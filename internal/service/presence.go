@@ -98,11 +98,7 @@ func (r *roster) byApp(node string) map[string][]orbit.WorkerInfo {
 
 // Workers lists the workers and consumers, on all nodes, of the queues that the caller may read.
 func (s *Service) Workers(ctx context.Context, who *auth.Caller, query orbit.WorkerQuery) (*orbit.WorkerList, error) {
-	err := who.Holds(orbit.ScopeRead)
-	if query.Queue != "" {
-		_, err = who.Queue(orbit.ScopeRead, query.Queue)
-	}
-	if err != nil {
+	if err := who.MayList(orbit.ScopeRead, query.Queue); err != nil {
 		return nil, err
 	}
 	workers, err := s.Store.WorkersElsewhere(ctx, who.App, s.Node.ID)
@@ -113,4 +109,29 @@ func (s *Service) Workers(ctx context.Context, who *auth.Caller, query orbit.Wor
 		return cmp.Or(cmp.Compare(a.Queue, b.Queue), cmp.Compare(a.Subscription, b.Subscription), cmp.Compare(a.Name, b.Name), a.ConnectedAt.Compare(b.ConnectedAt))
 	})
 	return &orbit.WorkerList{Workers: workers}, err
+}
+
+// Attendance counts who is connected to each queue and subscription.
+type Attendance map[Post]int
+
+// Post is a queue's tasks or, with a subscription, its events.
+type Post struct{ Queue, Subscription string }
+
+// Workers counts those who run a queue's tasks.
+func (a Attendance) Workers(queueName string) int { return a[Post{Queue: queueName}] }
+
+// Consumers counts those who receive a subscription's events.
+func (a Attendance) Consumers(queueName, name string) int { return a[Post{queueName, name}] }
+
+// Attendance covers one queue or, with no name, every queue that the caller may read.
+func (s *Service) Attendance(ctx context.Context, who *auth.Caller, queueName string) (Attendance, error) {
+	list, err := s.Workers(ctx, who, orbit.WorkerQuery{Queue: queueName})
+	if err != nil {
+		return nil, err
+	}
+	counts := Attendance{}
+	for _, worker := range list.Workers {
+		counts[Post{worker.Queue, worker.Subscription}]++
+	}
+	return counts, nil
 }

@@ -33,7 +33,7 @@ func (s *Service) queuesToRead(ctx context.Context, who *auth.Caller, name strin
 }
 
 // readQueue calls read with a view of a queue. It returns the zero T if the queue does not exist.
-func readQueue[T any](ctx context.Context, s *Service, ref queue.Ref, read func(store.View) (T, error)) (T, error) {
+func (s *Service) readQueue[T any](ctx context.Context, ref queue.Ref, read func(store.View) (T, error)) (T, error) {
 	return store.ReadQueue(ctx, s.Store, ref.ID, func(view store.View) (none T, err error) {
 		if view.Ref != ref {
 			return none, nil
@@ -79,7 +79,7 @@ func (s *Service) Group(ctx context.Context, who *auth.Caller, queueName, name s
 	if err != nil {
 		return nil, err
 	}
-	info, err := readQueue(ctx, s, ref, func(view store.View) (*orbit.GroupInfo, error) { return view.DescribeGroup(name) })
+	info, err := s.readQueue(ctx, ref, func(view store.View) (*orbit.GroupInfo, error) { return view.DescribeGroup(name) })
 	return cmp.Or(info, &orbit.GroupInfo{Name: name}), err
 }
 
@@ -105,7 +105,7 @@ func (s *Service) KeyState(ctx context.Context, who *auth.Caller, name, key stri
 	if key == "" {
 		return nil, orbit.CodeInvalid.Errorf("key is required: the serial key whose state to read")
 	}
-	states, err := readQueue(ctx, s, ref, func(view store.View) ([]*queue.KeyState, error) { return view.KeyStates([]string{key}) })
+	states, err := s.readQueue(ctx, ref, func(view store.View) ([]*queue.KeyState, error) { return view.KeyStates([]string{key}) })
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +129,7 @@ func (s *Service) KeyStates(ctx context.Context, who *auth.Caller, name string, 
 	if err != nil {
 		return nil, queue.BadCursor(query.Cursor)
 	}
-	states, err := readQueue(ctx, s, ref, func(view store.View) ([]*queue.KeyState, error) {
+	states, err := s.readQueue(ctx, ref, func(view store.View) ([]*queue.KeyState, error) {
 		limit = min(limit, view.SafeCount())
 		// No UTF-8 holds the byte FF.
 		return view.KeyStatesBetween(max(query.Prefix, string(from)), query.Prefix+"\xff", limit+1)

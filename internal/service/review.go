@@ -3,7 +3,6 @@ package service
 import (
 	"cmp"
 	"context"
-	"reflect"
 	"slices"
 
 	"github.com/orbit-tasks/orbit"
@@ -11,50 +10,6 @@ import (
 	"github.com/orbit-tasks/orbit/internal/queue"
 	"github.com/orbit-tasks/orbit/internal/store"
 )
-
-// eachTask calls visit with every task of some queues that matches a checked filter.
-func (s *Service) eachTask(ctx context.Context, queues []*queue.Header, filter *orbit.TaskFilter, visit func(store.View, *queue.Task) error) error {
-	for _, header := range queues {
-		if _, err := store.ReadQueue(ctx, s.Store, header.ID, func(view store.View) (struct{}, error) {
-			var failure error
-			err := view.Search(filter, spanOf(filter, queue.Never), orbit.MaxBatchItems, func(task *queue.Task) bool {
-				failure = visit(view, task)
-				return failure == nil
-			})
-			return struct{}{}, cmp.Or(err, failure)
-		}); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// CountTasks counts the tasks that match a filter.
-func (s *Service) CountTasks(ctx context.Context, who *auth.Caller, filter orbit.TaskFilter) (*orbit.TaskCount, error) {
-	queues, err := s.queuesToSearch(ctx, who, &filter)
-	if err != nil {
-		return nil, err
-	}
-	total := &orbit.TaskCount{}
-	if filter.Labels = nilIfNone(filter.Labels); !reflect.DeepEqual(filter, orbit.TaskFilter{Queue: filter.Queue, State: filter.State}) {
-		return total, s.eachTask(ctx, queues, &filter, func(store.View, *queue.Task) error { total.Count++; return nil })
-	}
-	for _, header := range queues {
-		for state, count := range header.Info().Counts {
-			if filter.State == "" || filter.State == state {
-				total.Count += count
-			}
-		}
-	}
-	return total, nil
-}
-
-func nilIfNone(list []string) []string {
-	if len(list) == 0 {
-		return nil
-	}
-	return list
-}
 
 // ReviewCauses groups the matching tasks that need review by queue, type and cause.
 func (s *Service) ReviewCauses(ctx context.Context, who *auth.Caller, filter orbit.TaskFilter) (*orbit.Causes, error) {

@@ -23,7 +23,7 @@ func (s *Service) Schedules(ctx context.Context, who *auth.Caller, queueName str
 	if wanted.Cursor != "" && queue.CheckName("", wanted.Cursor) != nil {
 		return nil, queue.BadCursor(wanted.Cursor)
 	}
-	found, err := readQueue(ctx, s, ref, func(view store.View) ([]*queue.Schedule, error) {
+	found, err := s.readQueue(ctx, ref, func(view store.View) ([]*queue.Schedule, error) {
 		limit = min(limit, view.SafeCount())
 		return view.SchedulesFrom(wanted.Cursor, limit+1)
 	})
@@ -38,12 +38,12 @@ func (s *Service) Schedules(ctx context.Context, who *auth.Caller, queueName str
 }
 
 // readSchedule calls read with a schedule and the view that it came from.
-func readSchedule[T any](ctx context.Context, s *Service, who *auth.Caller, queueName, name string, read func(store.View, *queue.Schedule) (*T, error)) (*T, error) {
+func (s *Service) readSchedule[T any](ctx context.Context, who *auth.Caller, queueName, name string, read func(store.View, *queue.Schedule) (*T, error)) (*T, error) {
 	ref, err := who.Queue(orbit.ScopeRead, queueName)
 	if err != nil {
 		return nil, err
 	}
-	result, err := readQueue(ctx, s, ref, func(view store.View) (*T, error) {
+	result, err := s.readQueue(ctx, ref, func(view store.View) (*T, error) {
 		found, err := view.Schedules([]int64{queue.ScheduleID(name)})
 		if len(found) == 0 {
 			return nil, err
@@ -58,14 +58,14 @@ func readSchedule[T any](ctx context.Context, s *Service, who *auth.Caller, queu
 
 // Schedule returns a schedule.
 func (s *Service) Schedule(ctx context.Context, who *auth.Caller, queueName, name string) (*orbit.ScheduleInfo, error) {
-	return readSchedule(ctx, s, who, queueName, name, func(view store.View, schedule *queue.Schedule) (*orbit.ScheduleInfo, error) {
+	return s.readSchedule(ctx, who, queueName, name, func(view store.View, schedule *queue.Schedule) (*orbit.ScheduleInfo, error) {
 		return new(schedule.Info(view.Ref)), nil
 	})
 }
 
 // Preview returns a schedule's coming times.
 func (s *Service) Preview(ctx context.Context, who *auth.Caller, queueName, name string, query orbit.PreviewQuery) (*orbit.Preview, error) {
-	return readSchedule(ctx, s, who, queueName, name, func(view store.View, schedule *queue.Schedule) (_ *orbit.Preview, err error) {
+	return s.readSchedule(ctx, who, queueName, name, func(view store.View, schedule *queue.Schedule) (_ *orbit.Preview, err error) {
 		from, count := query.From.UnixMicro(), cmp.Or(query.Count, 10)
 		if err := cmp.Or(queue.CheckRange("count", &count, 1, orbit.MaxBatchItems, 10), queue.CheckTime("from", query.From)); err != nil {
 			return nil, err
@@ -79,7 +79,7 @@ func (s *Service) Preview(ctx context.Context, who *auth.Caller, queueName, name
 
 // Ticks returns a schedule's history, newest first.
 func (s *Service) Ticks(ctx context.Context, who *auth.Caller, queueName, name string) (*orbit.Ticks, error) {
-	return readSchedule(ctx, s, who, queueName, name, func(view store.View, schedule *queue.Schedule) (*orbit.Ticks, error) {
+	return s.readSchedule(ctx, who, queueName, name, func(view store.View, schedule *queue.Schedule) (*orbit.Ticks, error) {
 		ticks, err := view.Ticks(schedule.ID)
 		history := &orbit.Ticks{}
 		for _, tick := range ticks {

@@ -24,7 +24,7 @@ func (s *Service) describeSubscriptions(ctx context.Context, who *auth.Caller, q
 	if err != nil {
 		return nil, err
 	}
-	return readQueue(ctx, s, ref, func(view store.View) ([]orbit.SubscriptionInfo, error) {
+	return s.readQueue(ctx, ref, func(view store.View) ([]orbit.SubscriptionInfo, error) {
 		now, err := view.Now()
 		if err != nil {
 			return nil, err
@@ -37,6 +37,30 @@ func (s *Service) describeSubscriptions(ctx context.Context, who *auth.Caller, q
 func (s *Service) Subscriptions(ctx context.Context, who *auth.Caller, queueName string) (*orbit.SubscriptionList, error) {
 	list, err := s.describeSubscriptions(ctx, who, queueName, "")
 	return &orbit.SubscriptionList{Subscriptions: list}, err
+}
+
+// AllSubscriptions lists the subscriptions of every queue that the caller may read.
+func (s *Service) AllSubscriptions(ctx context.Context, who *auth.Caller) ([]orbit.SubscriptionInfo, error) {
+	headers, err := s.queuesToRead(ctx, who, "")
+	if err != nil {
+		return nil, err
+	}
+	return s.subscriptionsOf(ctx, who, headers)
+}
+
+// subscriptionsOf reads only the queues whose headers say that they have any.
+func (s *Service) subscriptionsOf(ctx context.Context, who *auth.Caller, headers []*queue.Header) (all []orbit.SubscriptionInfo, _ error) {
+	for _, header := range headers {
+		if header.SubscriptionCount == 0 {
+			continue
+		}
+		list, err := s.describeSubscriptions(ctx, who, header.Name, "")
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, list...)
+	}
+	return all, nil
 }
 
 // Subscription returns a subscription's settings and backlog.
@@ -149,7 +173,7 @@ func (s *Service) Events(ctx context.Context, who *auth.Caller, queueName string
 	switch {
 	case query.Cursor != "" || query.From == "" || query.From == orbit.FromStart:
 	case query.From == orbit.FromNow:
-		if after, err = readQueue(ctx, s, ref, func(view store.View) (int64, error) { return view.LastEvent, nil }); err != nil {
+		if after, err = s.readQueue(ctx, ref, func(view store.View) (int64, error) { return view.LastEvent, nil }); err != nil {
 			return nil, err
 		}
 	default:
@@ -159,8 +183,8 @@ func (s *Service) Events(ctx context.Context, who *auth.Caller, queueName string
 		}
 		after = from.UnixMicro() - 1
 	}
-	return await(ctx, s, who, queue.TaskID{Queue: ref.ID}, query.Wait, func() (*orbit.EventPage, bool, error) {
-		events, err := readQueue(ctx, s, ref, func(view store.View) ([]*queue.Event, error) {
+	return s.await(ctx, who, queue.TaskID{Queue: ref.ID}, query.Wait, func() (*orbit.EventPage, bool, error) {
+		events, err := s.readQueue(ctx, ref, func(view store.View) ([]*queue.Event, error) {
 			return view.EventsAfter(after, min(limit, view.SafeCount()))
 		})
 		page := &orbit.EventPage{NextCursor: queue.Cursor(max(after, 1))}

@@ -11,7 +11,7 @@ import (
 )
 
 // readTask calls read with a task and the view that it came from.
-func readTask[T any](ctx context.Context, s *Service, id queue.TaskID, read func(store.View, *queue.Task) (*T, error)) (*T, error) {
+func (s *Service) readTask[T any](ctx context.Context, id queue.TaskID, read func(store.View, *queue.Task) (*T, error)) (*T, error) {
 	result, err := store.ReadQueue(ctx, s.Store, id.Queue, func(view store.View) (*T, error) {
 		tasks, err := view.Read([]int64{id.Seq})
 		if len(tasks) == 0 {
@@ -31,8 +31,8 @@ func (s *Service) Task(ctx context.Context, who *auth.Caller, taskID string, wai
 	if err != nil {
 		return nil, err
 	}
-	return await(ctx, s, who, id, wait, func() (*orbit.Task, bool, error) {
-		task, err := readTask(ctx, s, id, func(view store.View, task *queue.Task) (*orbit.Task, error) {
+	return s.await(ctx, who, id, wait, func() (*orbit.Task, bool, error) {
+		task, err := s.readTask(ctx, id, func(view store.View, task *queue.Task) (*orbit.Task, error) {
 			described, err := view.Describe(task)
 			return &described, err
 		})
@@ -46,7 +46,7 @@ func (s *Service) History(ctx context.Context, who *auth.Caller, taskID string) 
 	if err != nil {
 		return nil, err
 	}
-	return readTask(ctx, s, id, func(view store.View, task *queue.Task) (*orbit.History, error) {
+	return s.readTask(ctx, id, func(view store.View, task *queue.Task) (*orbit.History, error) {
 		entries, err := view.State.History(task)
 		return &orbit.History{Entries: entries}, err
 	})
@@ -57,8 +57,11 @@ func (s *Service) newManual(ctx context.Context, who *auth.Caller, kind queue.Ki
 	if err = cmp.Or(err, mayFollowUp(who, &given.Success)); err != nil {
 		return ref, nil, err
 	}
-	manual, err := reply(queue.NewManual(kind, id.Seq, given, queue.Author{App: who.App, Name: who.Name, Queue: ref.ID}))
-	return ref, manual, err
+	manual, refusal := queue.NewManual(kind, id.Seq, given, queue.Author{App: who.App, Name: who.Name, Queue: ref.ID})
+	if refusal != nil {
+		return ref, nil, refusal
+	}
+	return ref, manual, nil
 }
 
 // Act cancels, retries or resolves a task.

@@ -11,7 +11,7 @@ import (
 )
 
 // claim waits for grants and returns them as view shows them.
-func claim[G any](ctx context.Context, s *Service, who *auth.Caller, ref queue.Ref, wanted queue.Claim, wait orbit.Duration, view func(*queue.Grant) G) ([]G, error) {
+func (s *Service) claim[G any](ctx context.Context, who *auth.Caller, ref queue.Ref, wanted queue.Claim, wait orbit.Duration, view func(*queue.Grant) G) ([]G, error) {
 	wanted.Max = cmp.Or(wanted.Max, 1)
 	if err := cmp.Or(queue.CheckRange("max", &wanted.Max, 1, orbit.MaxBatchItems, 10), queue.CheckKey("worker", wanted.Worker)); err != nil {
 		return nil, err
@@ -41,7 +41,7 @@ func (s *Service) Claim(ctx context.Context, who *auth.Caller, queueName string,
 	if err != nil {
 		return nil, err
 	}
-	leases, err := claim(ctx, s, who, ref, queue.Claim{Worker: cmp.Or(wanted.Worker, who.Name), Max: wanted.Max}, wanted.Wait, (*queue.Grant).Lease)
+	leases, err := s.claim(ctx, who, ref, queue.Claim{Worker: cmp.Or(wanted.Worker, who.Name), Max: wanted.Max}, wanted.Wait, (*queue.Grant).Lease)
 	return &orbit.Leases{Leases: leases}, err
 }
 
@@ -81,28 +81,13 @@ func (s *Service) Report(ctx context.Context, who *auth.Caller, given orbit.Repo
 	return report, nil
 }
 
-// Stream is a standing claim, with grants shown as G and reports given as R.
-type Stream[G, R any] struct {
-	*engine.Taker
-	View func(*queue.Grant) G
-	// Prepare checks reports. It returns their command, and their answers for when it has committed.
-	Prepare func([]R) (command queue.Command, answers func() []orbit.Answer)
-	leave   func()
-}
-
-// Close ends the stream, and hands back the grants that were not collected.
-func (s *Stream[G, R]) Close() {
-	s.leave()
-	s.Taker.Close()
-}
-
 // Work opens a worker's stream.
 func (s *Service) Work(who *auth.Caller, queueName, worker string) (*Stream[orbit.Lease, orbit.Report], error) {
 	ref, err := who.Queue(orbit.ScopeWork, queueName)
 	if err != nil {
 		return nil, err
 	}
-	return openStream(s, who, ref, queue.Claim{Worker: cmp.Or(worker, who.Name)}, (*queue.Grant).Lease, preparer[queue.Reports](
+	return s.openStream(who, ref, queue.Claim{Worker: cmp.Or(worker, who.Name)}, (*queue.Grant).Lease, preparer[queue.Reports](
 		func(given orbit.Report) (*queue.Report, *orbit.Answer, *orbit.Error) {
 			report, err := newReport(who, given)
 			if err != nil || report.Receipt.Queue != ref.ID {
@@ -110,40 +95,4 @@ func (s *Service) Work(who *auth.Caller, queueName, worker string) (*Stream[orbi
 			}
 			return report, &report.Answer, nil
 		}))
-}
-
-func openStream[G, R any](s *Service, who *auth.Caller, ref queue.Ref, claim queue.Claim, view func(*queue.Grant) G, prepare func([]R) (queue.Command, func() []orbit.Answer)) (*Stream[G, R], error) {
-	if err := queue.CheckKey("worker", claim.Worker); err != nil {
-		return nil, err
-	}
-	taker, err := s.Engine.Take(ref, claim)
-	if err != nil {
-		return nil, err
-	}
-	visitor, leave := s.roster.enter(who, ref, claim, true)
-	return &Stream[G, R]{taker, func(grant *queue.Grant) G { visitor.granted.Add(1); return view(grant) }, prepare, leave}, nil
-}
-
-// preparer returns a stream's Prepare, given how to check one report and where its answer will be.
-func preparer[C interface {
-	~[]Checked
-	queue.Command
-}, R, Checked any](check func(R) (Checked, *orbit.Answer, *orbit.Error)) func([]R) (queue.Command, func() []orbit.Answer) {
-	return func(given []R) (queue.Command, func() []orbit.Answer) {
-		command, places := make(C, 0, len(given)), make([]*orbit.Answer, len(given))
-		for i := range given {
-			if checked, place, err := check(given[i]); err != nil {
-				places[i] = &orbit.Answer{Error: err}
-			} else {
-				command, places[i] = append(command, checked), place
-			}
-		}
-		return command, func() []orbit.Answer {
-			answers := make([]orbit.Answer, len(places))
-			for i, place := range places {
-				answers[i] = *place
-			}
-			return answers
-		}
-	}
 }
