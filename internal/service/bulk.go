@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/orbit-tasks/orbit"
 	"github.com/orbit-tasks/orbit/internal/auth"
@@ -13,6 +14,10 @@ import (
 
 // bulkStep is how many actions share a commit. Each may read its task's history, so more would hold the queue up.
 const bulkStep = 200
+
+// bulkPatience is how long a call with a filter goes on starting steps. It must answer well before a client
+// gives up on it, since the repeat would match and count only the tasks that are left.
+const bulkPatience = 3 * time.Second
 
 func checkBulk(bulk *orbit.BulkRequest) error {
 	switch {
@@ -48,51 +53,76 @@ func (s *Service) Bulk(ctx context.Context, who *auth.Caller, bulk orbit.BulkReq
 	if err := cmp.Or(who.Holds(orbit.ScopeManage), checkBulk(&bulk)); err != nil {
 		return nil, err
 	}
-	page := &orbit.BulkPage{}
-	if bulk.Filter != nil {
-		filters, err := bulkFilters(&bulk)
-		if err != nil {
+	if bulk.Filter == nil {
+		return s.applyBulk(ctx, who, &bulk, bulk.Tasks, func() bool { return false })
+	}
+	deadline := time.Now().Add(bulkPatience)
+	return s.bulkByFilter(ctx, who, &bulk, func() bool { return time.Now().After(deadline) })
+}
+
+// applyBulk acts on items in their order, and has a result for each that it reached: it stops after
+// a step once late says so. Each queue that it may have changed gets one audit entry.
+func (s *Service) applyBulk(ctx context.Context, who *auth.Caller, bulk *orbit.BulkRequest, items []orbit.BulkItem, late func() bool) (*orbit.BulkPage, error) {
+	run := bulkRun{service: s, who: who, request: bulk, acted: map[queue.Ref]int{}}
+	defer run.audit(ctx)
+	for step := range slices.Chunk(items, bulkStep) {
+		if err := run.step(ctx, step); err != nil {
 			return nil, err
 		}
-		if bulk.DryRun {
-			return s.countBulk(ctx, who, filters)
-		}
-		if bulk.Tasks, page.NextCursor, err = s.listBulk(ctx, who, filters, bulk.Cursor); err != nil {
-			return nil, err
+		if late() {
+			break
 		}
 	}
-	page.Results = make([]orbit.BulkResult, len(bulk.Tasks))
-	manuals, byQueue := make([]*queue.Manual, len(bulk.Tasks)), map[queue.Ref]queue.Commands{}
-	for i, item := range bulk.Tasks {
-		ref, manual, err := s.newManual(ctx, who, queue.Kind(bulk.Action), item.ID, bulkResolution(&bulk, item))
-		if page.Results[i].ID = item.ID; err != nil {
-			page.Results[i].Error = engine.Explain(err)
+	return &run.page, nil
+}
+
+// bulkRun is what one call of a bulk action has done so far.
+type bulkRun struct {
+	service *Service
+	who     *auth.Caller
+	request *orbit.BulkRequest
+	page    orbit.BulkPage
+	// acted counts the tasks of each queue that were acted on, or may have been.
+	acted map[queue.Ref]int
+	// unconfirmed is the queue whose commit failed, if one did.
+	unconfirmed queue.Ref
+}
+
+// step acts on some items, in one commit for each of their queues.
+func (r *bulkRun) step(ctx context.Context, items []orbit.BulkItem) error {
+	results, manuals := make([]orbit.BulkResult, len(items)), make([]*queue.Manual, len(items))
+	byQueue := map[queue.Ref]queue.Commands{}
+	for i, item := range items {
+		ref, manual, err := r.service.newManual(ctx, r.who, queue.Kind(r.request.Action), item.ID, bulkResolution(r.request, item))
+		if results[i].ID = item.ID; err != nil {
+			results[i].Error = engine.Explain(err)
 			continue
 		}
-		manual.Brief, manual.DryRun = true, bulk.DryRun
+		manual.Brief, manual.DryRun = true, r.request.DryRun
 		manuals[i], byQueue[ref] = manual, append(byQueue[ref], manual)
 	}
 	for ref, commands := range byQueue {
-		// Oldest first, so that retried tasks rejoin their keys' lines in order, and parents come before their dependants.
-		if bulk.Filter != nil && bulk.Action != orbit.VerbCancel {
-			slices.Reverse(commands)
+		if err := r.service.Engine.Do(ctx, ref, commands); err != nil {
+			r.acted[ref], r.unconfirmed = r.acted[ref]+len(commands), ref
+			return orbit.CodeOutcomeUnknown.Errorf("some tasks may have been acted on; repeat the call with the same request_id (%v)", err)
 		}
-		if err := s.applyBulk(ctx, who, &bulk, ref, commands); err != nil {
-			return nil, err
+		for _, command := range commands {
+			if command.(*queue.Manual).Err == nil {
+				r.acted[ref]++
+				r.page.Count++
+			}
 		}
 	}
 	for i, manual := range manuals {
-		if result := &page.Results[i]; manual != nil && manual.Task.Spec != nil {
-			result.State, result.Version = manual.Task.State(), manual.Task.Item.Version
-		}
 		if manual == nil {
 			continue
 		}
-		if page.Results[i].Error = manual.Err; manual.Err == nil {
-			page.Count++
+		if results[i].Error = manual.Err; manual.Task.Spec != nil {
+			results[i].State, results[i].Version = manual.Task.State(), manual.Task.Item.Version
 		}
 	}
-	return page, nil
+	r.page.Results = append(r.page.Results, results...)
+	return nil
 }
 
 // bulkDetail is what the audit log keeps of a bulk action. Each task's history has the rest.
@@ -103,23 +133,17 @@ type bulkDetail struct {
 	RequestID string            `json:"request_id,omitzero"`
 }
 
-// applyBulk applies and audits the part of a bulk action that falls in one queue.
-func (s *Service) applyBulk(ctx context.Context, who *auth.Caller, bulk *orbit.BulkRequest, ref queue.Ref, commands queue.Commands) (err error) {
-	detail := bulkDetail{Filter: bulk.Filter, Outcome: bulk.Outcome, RequestID: bulk.RequestID}
-	for step := range slices.Chunk(commands, bulkStep) {
-		if failure := s.Engine.Do(ctx, ref, step); failure != nil {
-			detail.Tasks += len(step)
-			err = orbit.CodeOutcomeUnknown.Errorf("some tasks may have been acted on; repeat the call with the same request_id (%v)", failure)
-			break
-		}
-		for _, command := range step {
-			if command.(*queue.Manual).Err == nil {
-				detail.Tasks++
-			}
-		}
+func (r *bulkRun) audit(ctx context.Context) {
+	bulk := r.request
+	if bulk.DryRun {
+		return
 	}
-	if bulk.DryRun || detail.Tasks == 0 {
-		return err
+	for ref, count := range r.acted {
+		var outcome error
+		if ref == r.unconfirmed {
+			outcome = orbit.ErrOutcomeUnknown
+		}
+		detail := bulkDetail{Tasks: count, Filter: bulk.Filter, Outcome: bulk.Outcome, RequestID: bulk.RequestID}
+		_ = r.service.audited(ctx, r.who, change{action: "bulk." + string(bulk.Action), queue: ref.Name, reason: bulk.Reason, detail: detail}, outcome)
 	}
-	return s.audited(ctx, who, change{action: "bulk." + string(bulk.Action), queue: ref.Name, reason: bulk.Reason, detail: detail}, err)
 }

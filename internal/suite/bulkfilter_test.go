@@ -35,8 +35,8 @@ func TestFilterWithNoStateTouchesOnlyTheStatesOfItsVerb(t *testing.T) {
 		promised, _ := actInBulk(t, client, bulk)
 		expect(t, "the dry run of "+string(step.verb), promised, step.matches)
 		bulk.DryRun = false
-		// A call that the SDK had to repeat reports only what was left, so the queue's counts are the judge.
 		done, tried := actInBulk(t, client, bulk)
+		expect(t, "the count of "+string(step.verb), done, step.matches)
 		expect(t, "the tasks tried in vain", int64(len(tried))-done, 0)
 		expect(t, "the counts after "+string(step.verb), fmt.Sprint(must(queue.Info(ctx))(t).Counts), step.after)
 	}
