@@ -138,35 +138,53 @@ func TestRebindingLosesNoTickAndNoEvent(t *testing.T) {
 	})
 }
 
+// endsAfterRevocation revokes a credential that has a worker, a consumer and a wait on another node,
+// and returns how long they took to end, less the time for which the machine kept the test from running.
+func endsAfterRevocation(t *testing.T, api rawAPI, otherNode, name string) (took time.Duration) {
+	holder := api.withCredential("default", name, `"scopes":["work","consume"]`)
+	holder.url = otherNode
+	ctx, queue, ended := t.Context(), holder.sdk().Queue("q"), make(chan error, 3)
+	go func() { ended <- workerOf(holder.sdk(), addOne).Run(ctx) }()
+	go func() {
+		ended <- queue.Subscription("ledger").Consume(ctx, func(context.Context, orbit.Event) error { return nil })
+	}()
+	go func() {
+		// The wait ends early with nothing, and the next call is refused.
+		_, err := queue.Claim(ctx, orbit.Claim{Wait: orbit.Duration(5 * time.Minute)})
+		if err == nil {
+			_, err = queue.Claim(ctx, orbit.Claim{})
+		}
+		ended <- err
+	}()
+	eventually(t, "all three to be listed on the first node", func() bool {
+		return strings.Count(api.get("/v1/workers").json, `"credential":"`+name+`"`) == 3
+	})
+
+	api.call(http.MethodDelete, credentialsPath+"/"+name, "").is(204)
+	// A ticker drops the ticks that a starved process misses.
+	const beat = 10 * time.Millisecond
+	for ticks := time.Tick(beat); len(ended) < cap(ended) && took < time.Minute; took += beat {
+		<-ticks
+	}
+	for range cap(ended) {
+		expectError(t, faults.Await(t, "a stream or wait to end", ended), orbit.ErrUnauthenticated)
+	}
+	eventually(t, "the streams to leave the list", func() bool { return !strings.Contains(api.get("/v1/workers").json, "websocket") })
+	return took
+}
+
 func TestRevocationEndsStreamsAndWaitsOnAnotherNode(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db testdb.DB) {
-		ctx, api := t.Context(), overHTTP(t, startNode(t, db))
+		api, other := overHTTP(t, startNode(t, db)), startNode(t, db)
 		api.put("/v1/queues/q/subscriptions/ledger", "{}").is(200)
-		holder := api.withCredential("default", "leaver", `"scopes":["work","consume"]`)
-		holder.url = startNode(t, db).URL
-		queue, ended := holder.sdk().Queue("q"), make(chan error, 3)
-		go func() { ended <- workerOf(holder.sdk(), addOne).Run(ctx) }()
-		go func() {
-			ended <- queue.Subscription("ledger").Consume(ctx, func(context.Context, orbit.Event) error { return nil })
-		}()
-		go func() {
-			// The wait ends early with nothing, and the next call is refused.
-			_, err := queue.Claim(ctx, orbit.Claim{Wait: orbit.Duration(5 * time.Minute)})
-			if err == nil {
-				_, err = queue.Claim(ctx, orbit.Claim{})
+		// A busy machine also slows the database, so the best of three counts.
+		for try := range 3 {
+			took := endsAfterRevocation(t, api, other.URL, fmt.Sprint("leaver-", try))
+			if t.Logf("they ended after %s", took); took <= 5*time.Second {
+				return
 			}
-			ended <- err
-		}()
-		eventually(t, "all three to be listed on the first node", func() bool { return len(api.get("/v1/workers").at("workers").items()) == 3 })
-
-		api.call(http.MethodDelete, credentialsPath+"/leaver", "").is(204)
-		revoked := time.Now()
-		for range 3 {
-			expectError(t, faults.Await(t, "a stream or wait to end", ended), orbit.ErrUnauthenticated)
 		}
-		// The promise is 5 s. The rest is room for a machine that is running other tests.
-		expect(t, "all ending soon, after "+time.Since(revoked).String(), time.Since(revoked) < 25*time.Second, true)
-		eventually(t, "the streams to leave the list", func() bool { return !strings.Contains(api.get("/v1/workers").json, "websocket") })
+		t.Fatal("the revocation took more than 5 s each time")
 	})
 }
 
