@@ -1,6 +1,7 @@
 package jsonx
 
 import (
+	"cmp"
 	"encoding"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
@@ -77,10 +78,59 @@ func expected(t reflect.Type) string {
 	case t.Kind() == reflect.String, reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
 		return "a string"
 	}
-	return map[reflect.Kind]string{
+	kind := map[reflect.Kind]string{
 		reflect.Bool: "true or false", reflect.Int: "a whole number", reflect.Int64: "a whole number",
 		reflect.Float64: "a number", reflect.Slice: "an array", reflect.Map: "an object", reflect.Struct: "an object",
 	}[t.Kind()]
+	if example := compoundExample(t); example != "" {
+		return kind + ", like " + example
+	}
+	return kind
+}
+
+// compoundExample returns JSON that fits an array or an object of type t, or "" if it knows none.
+func compoundExample(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.Struct:
+		return structExample(t)
+	case reflect.Slice:
+		if element := cmp.Or(scalarExample(t.Elem()), structExample(t.Elem())); element != "" {
+			return "[" + element + "]"
+		}
+	case reflect.Map:
+		if value := scalarExample(t.Elem()); value != "" && t.Key().Kind() == reflect.String {
+			return `{"name": ` + value + "}"
+		}
+	}
+	return ""
+}
+
+// structExample shows the first two fields that hold a single value.
+func structExample(t reflect.Type) string {
+	if t.Kind() != reflect.Struct {
+		return ""
+	}
+	var members []string
+	for _, field := range reflect.VisibleFields(t) {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if value := scalarExample(field.Type); name != "" && name != "-" && value != "" {
+			members = append(members, strconv.Quote(name)+": "+value)
+		}
+	}
+	if len(members) == 0 {
+		return ""
+	}
+	return "{" + strings.Join(members[:min(len(members), 2)], ", ") + "}"
+}
+
+func scalarExample(t reflect.Type) string {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if isDuration(t) {
+		return `"30s"`
+	}
+	return map[reflect.Kind]string{reflect.Bool: "true", reflect.Int: "5", reflect.Int64: "5", reflect.String: `"..."`}[t.Kind()]
 }
 
 func isDuration(t reflect.Type) bool { return t != nil && t.Name() == "Duration" }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/orbit-tasks/orbit/orbittest"
 )
 
 func TestBadTaskIsRefusedByNameAndNothingIsStored(t *testing.T) {
@@ -92,4 +94,21 @@ func TestBadCallIsRefusedByName(t *testing.T) {
 		// A long error is cut, since refusing it would lose the outcome.
 		api.report("fail", lease, `"error":"`+strings.Repeat("合", 50_000)+`"`, `"permanent":true`).is(200).mentions("error", "合…")
 	})
+}
+
+func TestSettingOfTheWrongTypeIsRefusedWithAnExample(t *testing.T) {
+	t.Parallel()
+	api := overHTTP(t, orbittest.Start(t))
+	const app, queue = "/v1/apps/default", "/v1/queues/q"
+	for _, c := range []struct{ path, body, detail string }{
+		{app, `{"quota":{"submit_rate":5}}`, `quota.submit_rate: must be an object, like {"count": 5, "per": "30s"}`},
+		{app, `{"quota":5}`, `quota: must be an object, like {"max_unfinished": 5, "max_running": 5}`},
+		{queue, `{"rate":"5/s"}`, `rate: must be an object, like {"count": 5, "per": "30s"}`},
+		{queue + "/subscriptions/s", `{"webhook":"on"}`, `webhook: must be an object, like {"url": "...", "timeout": "30s"}`},
+		{queue + "/subscriptions/s", `{"types":"charge"}`, `types: must be an array, like ["..."]`},
+		{queue + "/schedules/s", `{"task":{"labels":["a"]}}`, `task.labels: must be an object, like {"name": "..."}`},
+	} {
+		expect(t, "the refusal of "+c.body, api.put(c.path, c.body).refused(400, "invalid").text("detail"), c.detail)
+	}
+	api.put(app, `{"quota":{"submit_rate":{"count": 5, "per": "30s"}}}`).is(200)
 }
