@@ -110,6 +110,8 @@ func TestOpenAPIDescribesTheTaskCalls(t *testing.T) {
 		document.mentions("paths."+call+".security.0.token.0", "")
 	}
 	document.has("components.schemas.TaskRequest.required", `["type"]`, "components.schemas.TaskRequest.properties.delay.type", `"string"`)
+	// Users' JSON is any value, though Go holds it as bytes.
+	document.has("components.schemas.TaskRequest.properties.payload", "{}")
 }
 
 func TestWebSocketWorksWithoutTheSDKAndExplainsABadMessage(t *testing.T) {
