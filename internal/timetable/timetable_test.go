@@ -21,6 +21,7 @@ func TestCronTimes(t *testing.T) {
 		{"0 9 1 1 *", "Europe/Berlin", "2040-06-01T00:00:00Z", "01-01T08:00 01-01T08:00"},
 		{"0 0 13 * 5", "", "2027-01-05T00:00:00Z", "01-08T00:00 01-13T00:00 01-15T00:00"},
 		{"0 0 * * 7", "", "2027-01-05T00:00:00Z", "01-10T00:00"},
+		{"0 0 * * 5-1/2", "", "2027-01-05T00:00:00Z", "01-08T00:00 01-10T00:00 01-15T00:00"},
 		{"0 0 12 L * ?", "Asia/Shanghai", "2027-01-05T00:00:00Z", "01-31T04:00 02-28T04:00"},
 		{"0 15 10 ? * FRI#3 *", "", "2027-01-05T00:00:00Z", "01-15T10:15 02-19T10:15"},
 		{"0 15 10 ? * friL", "", "2027-01-05T00:00:00Z", "01-29T10:15"},
@@ -49,6 +50,7 @@ func TestCronRefusalsNameTheCause(t *testing.T) {
 	for cron, cause := range map[string]string{
 		"* * *": "3 fields", "61 * * * *": "61", "0 0 30 2 *": "no date", "0 0 10 ? * 6#3": "ambiguous",
 		"0 0 0 1 1 ? 2031": "year", "@every 5s": "every", "TZ=UTC * * * * *": "time_zone", "* * * * BLUE": "BLUE",
+		"0 25-1 * * *": "25", "@every_aligned 5m": "every",
 	} {
 		if _, err := timetable.Cron(cron, time.UTC); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%q: %v, want an error with %q", cron, err, cause)
