@@ -37,7 +37,8 @@ func TestDeliveryKeepsItsIDAndBytesUntilAcknowledged(t *testing.T) {
 		expect(t, "the result", string(first.Event.Data.Result), `{"n":9007199254740993,"s":"<&>"}`)
 		expect(t, "the oldest event", must(sub.Info(ctx))(t).OldestAt, first.Event.Time)
 
-		must(sub.Configure(ctx, orbit.SubscriptionUpdate{Lease: new(orbit.Duration(2 * time.Second))}))(t)
+		eventually(t, "the lease to run out", func() bool { return must(client.Delivery(ctx, first.ID))(t).State == orbit.DeliveryPending })
+		must(sub.Configure(ctx, orbit.SubscriptionUpdate{Lease: new(orbit.Duration(time.Hour))}))(t)
 		second := receiveSome(t, sub, time.Minute)[0]
 		must(sub.Pause(ctx))(t)
 		expect(t, "the id", second.ID, first.ID)

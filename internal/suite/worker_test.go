@@ -119,8 +119,12 @@ func TestTaskWithNoHandlerWaitsForAWorkerThatHasOne(t *testing.T) {
 		orbittest.Run(t, workerOf(node.Client, addOne))
 		id := api.submit(`{"type":"new","serial_key":"k","max_attempts":1,"on_lost":"review"}`)
 		var task rawReply
-		eventually(t, "the task to be handed back", func() bool { task = api.task(id); return task.at("run_at").json != "" })
-		task.has("state", `"pending"`, "waiting_for", `"worker"`, "attempt", "0")
+		// It is offered again after each delay, so a slow look may find it running.
+		eventually(t, "the task to be handed back", func() bool {
+			task = api.task(id)
+			return task.at("run_at").json != "" && task.text("state") == "pending"
+		})
+		task.has("waiting_for", `"worker"`, "attempt", "0")
 
 		upgraded := node.Client.Queue("q").Worker()
 		orbit.Handle(upgraded, "new", addOne)
