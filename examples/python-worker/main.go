@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
@@ -32,7 +33,7 @@ func run(ctx context.Context, node *demo.Node) error {
 		if task, err = node.Wait(ctx, task.ID); err != nil {
 			return err
 		}
-		fmt.Printf("%s: %s%s\n", task.State, task.Result, task.Error)
+		fmt.Printf("%s: %s\n", task.State, cmp.Or(task.Error, string(task.Result)))
 	}
 	return nil
 }
