@@ -5,18 +5,15 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
-	"math/rand/v2"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/orbit-tasks/orbit"
+	"github.com/orbit-tasks/orbit/internal/failover"
 	"github.com/orbit-tasks/orbit/internal/jsonx"
 )
 
@@ -27,12 +24,11 @@ const (
 	replyLimit = 2 * time.Minute
 )
 
+var program = failover.Program{Name: "orbit-seal", Examples: "http://127.0.0.1:7430 or https://seal.example.com", LongestPause: 2 * time.Second}
+
 // Client talks to the nodes of one sealing service. It is safe for concurrent use.
 type Client struct {
-	nodes    []string
-	current  atomic.Int64
-	header   http.Header
-	http     *http.Client
+	nodes    *failover.Nodes
 	patience time.Duration
 	underWay func(Pending)
 }
@@ -41,11 +37,11 @@ type Client struct {
 type Option func(*Client)
 
 // ForApp makes the admin token act on an app other than "default".
-func ForApp(name string) Option { return func(c *Client) { c.header.Set("Orbit-App", name) } }
+func ForApp(name string) Option { return func(c *Client) { c.nodes.Header.Set("Orbit-App", name) } }
 
 // TLSConfig sets how the nodes' certificates are checked, as for a private authority.
 func TLSConfig(config *tls.Config) Option {
-	return func(c *Client) { c.http.Transport = newTransport(config) }
+	return func(c *Client) { c.nodes.HTTP.Transport = newTransport(config) }
 }
 
 // GiveUpAfter bounds how long a failing call is repeated. By default that is until its context ends.
@@ -55,28 +51,19 @@ func GiveUpAfter(patience time.Duration) Option { return func(c *Client) { c.pat
 func WhileUnderWay(tell func(Pending)) Option { return func(c *Client) { c.underWay = tell } }
 
 func newTransport(config *tls.Config) *http.Transport {
-	return &http.Transport{
-		Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, DisableCompression: true,
-		DialContext: (&net.Dialer{Timeout: 3 * time.Second}).DialContext, TLSHandshakeTimeout: 5 * time.Second,
-		ResponseHeaderTimeout: replyLimit, MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Minute,
-	}
+	transport := failover.NewTransport(config)
+	transport.ResponseHeaderTimeout = replyLimit
+	return transport
 }
 
 // NewClient returns a client without calling any node. urls is one or more nodes, separated by
 // commas, and token is an Orbit token.
 func NewClient(urls, token string, options ...Option) (*Client, error) {
-	c := &Client{
-		header: http.Header{"Authorization": {"Bearer " + strings.TrimSpace(token)}}, underWay: func(Pending) {},
-		// A redirect would turn a POST into a GET, whose success means nothing.
-		http: &http.Client{Transport: newTransport(nil), CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
+	nodes, err := program.Nodes(urls, token, newTransport(nil))
+	if err != nil {
+		return nil, orbit.CodeInvalid.Errorf("%v", err)
 	}
-	for node := range strings.SplitSeq(urls, ",") {
-		node = strings.TrimRight(strings.TrimSpace(node), "/")
-		if parsed, err := url.Parse(node); err != nil || parsed.Host == "" || parsed.User != nil || parsed.Scheme != "http" && parsed.Scheme != "https" {
-			return nil, orbit.CodeInvalid.Errorf("node address %d must look like http://127.0.0.1:7430 or https://seal.example.com", len(c.nodes)+1)
-		}
-		c.nodes = append(c.nodes, node)
-	}
+	c := &Client{nodes: nodes, underWay: func(Pending) {}}
 	for _, option := range options {
 		option(c)
 	}
@@ -84,7 +71,7 @@ func NewClient(urls, token string, options ...Option) (*Client, error) {
 }
 
 // Close frees idle connections.
-func (c *Client) Close() { c.http.CloseIdleConnections() }
+func (c *Client) Close() { c.nodes.HTTP.CloseIdleConnections() }
 
 // segment escapes a name for a path. Dots are escaped too, or ".." would be taken for a step up.
 func segment(name string) string { return strings.ReplaceAll(url.PathEscape(name), ".", "%2E") }
@@ -98,14 +85,14 @@ type request struct {
 }
 
 // send makes a call and decodes its reply, once its task has ended.
-func send[T any](ctx context.Context, c *Client, r request) (*T, error) {
+func (c *Client) send[T any](ctx context.Context, r request) (*T, error) {
 	for {
 		var reply T
 		var pending *Pending
-		err := c.repeat(ctx, r, func(response *http.Response) error {
+		err := c.repeat(ctx, r, func(response *http.Response) *orbit.Error {
 			data, err := io.ReadAll(response.Body)
 			if err := errors.Join(err, response.Body.Close()); err != nil {
-				return unanswered(r.method, err)
+				return failure(program.Unanswered(r.method, err))
 			}
 			switch response.StatusCode {
 			case http.StatusNoContent:
@@ -132,30 +119,13 @@ func send[T any](ctx context.Context, c *Client, r request) (*T, error) {
 }
 
 // repeat tries one node after another until one gives an answer that stands. use closes the body.
-func (c *Client) repeat(ctx context.Context, r request, use func(*http.Response) error) error {
-	var failure *orbit.Error
-	for tries, start := 1, time.Now(); ; tries++ {
-		current := c.current.Load()
-		err := c.try(ctx, c.nodes[current%int64(len(c.nodes))], r, use)
-		refusal, _ := errors.AsType[*orbit.Error](err)
-		if refusal == nil || !refusal.Code.Temporary() {
-			return err
+func (c *Client) repeat(ctx context.Context, r request, use func(*http.Response) *orbit.Error) error {
+	return c.nodes.Repeat(ctx, c.patience, func(node string) (failover.Code, error) {
+		if refusal := c.try(ctx, node, r, use); refusal != nil {
+			return failover.Code(refusal.Code), refusal
 		}
-		// One try with an unknown outcome leaves the whole call's unknown.
-		if failure == nil || failure.Code != orbit.CodeOutcomeUnknown {
-			failure = refusal
-		}
-		c.current.CompareAndSwap(current, current+1)
-		if c.patience > 0 && tries >= len(c.nodes) && time.Since(start) >= c.patience {
-			return failure
-		}
-		longest := min(25*time.Millisecond<<min(tries/len(c.nodes), 10), 2*time.Second)
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("%w: %w", ctx.Err(), failure)
-		case <-time.After(longest/2 + rand.N(longest/2)):
-		}
-	}
+		return "", nil
+	})
 }
 
 func (r *request) build(ctx context.Context, node string) (*http.Request, error) {
@@ -182,39 +152,28 @@ func (r *request) build(ctx context.Context, node string) (*http.Request, error)
 	return outgoing, err
 }
 
-func (c *Client) try(ctx context.Context, node string, r request, use func(*http.Response) error) error {
+func (c *Client) try(ctx context.Context, node string, r request, use func(*http.Response) *orbit.Error) *orbit.Error {
 	outgoing, err := r.build(ctx, node)
 	if err != nil {
 		return orbit.CodeInvalid.Errorf("%v", err)
 	}
-	maps.Copy(outgoing.Header, c.header)
+	maps.Copy(outgoing.Header, c.nodes.Header)
 	maps.Copy(outgoing.Header, r.header)
-	response, err := c.http.Do(outgoing)
+	response, err := c.nodes.HTTP.Do(outgoing)
 	if err != nil {
-		return unanswered(r.method, err)
+		return failure(program.Unanswered(r.method, err))
 	}
 	if response.StatusCode/100 == 2 {
 		return use(response)
 	}
 	defer func() { _ = response.Body.Close() }()
 	data, _ := io.ReadAll(io.LimitReader(response.Body, 1<<20))
-	refusal := &orbit.Error{}
-	switch {
-	case jsonx.Decode(data, refusal) == nil && refusal.Code != "":
+	if refusal := new(orbit.Error); jsonx.Decode(data, refusal) == nil && refusal.Code != "" {
 		return refusal
-	case response.StatusCode/100 == 5 || response.StatusCode == http.StatusTooManyRequests:
-		return unanswered(r.method, fmt.Errorf("the reply was %q", response.Status))
 	}
-	return orbit.CodeInvalid.Errorf("the reply %q did not come from orbit-seal; check the address: %.200q", response.Status, data)
+	return failure(program.Foreign(r.method, response, data))
 }
 
-// unanswered classifies a failure of the network.
-func unanswered(method string, err error) error {
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || errors.Is(err, http.ErrSchemeMismatch) {
-		return orbit.CodeInvalid.Errorf("%v; check the node's address and certificate", err)
-	}
-	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" || method == http.MethodGet {
-		return orbit.CodeUnavailable.Errorf("%v; check that orbit-seal is running there", err)
-	}
-	return orbit.CodeOutcomeUnknown.Errorf("%v; the change may or may not be stored, so repeat the same call", err)
+func failure(code failover.Code, detail string) *orbit.Error {
+	return &orbit.Error{Code: orbit.Code(code), Detail: detail}
 }

@@ -70,3 +70,17 @@ func TestAChangedDownloadIsAnError(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestARefusedTokenDoesNotSettleALostReply(t *testing.T) {
+	document := scripted(t, nil, hangUp, answer(401, `{"code":"unauthenticated"}`))
+	if _, err := document.Seal(t.Context(), seal.Request{}); !errors.Is(err, orbit.ErrOutcomeUnknown) || !errors.Is(err, orbit.ErrUnauthenticated) {
+		t.Errorf("got %v, want both causes", err)
+	}
+}
+
+func TestAProxysTimeoutIsRepeated(t *testing.T) {
+	document := scripted(t, nil, answer(408, "Request Timeout"), answer(201, `{"revision":1}`))
+	if made, err := document.Seal(t.Context(), seal.Request{}); err != nil || made.Revision != 1 {
+		t.Errorf("got %+v, %v", made, err)
+	}
+}

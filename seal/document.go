@@ -98,23 +98,23 @@ func (c *Client) Document(id string) *Document {
 
 // Upload stores a PDF as revision 0. It returns [orbit.ErrIdempotencyConflict] if the id has other bytes.
 func (d *Document) Upload(ctx context.Context, name string, pdf io.ReaderAt, size int64) (*Info, error) {
-	return send[Info](ctx, d.client, request{method: http.MethodPut, path: d.path, query: UploadQuery{name}, file: io.NewSectionReader(pdf, 0, size)})
+	return d.client.send[Info](ctx, request{method: http.MethodPut, path: d.path, query: UploadQuery{name}, file: io.NewSectionReader(pdf, 0, size)})
 }
 
 // Info returns the document's newest revision and its seals.
 func (d *Document) Info(ctx context.Context) (*Info, error) {
-	return send[Info](ctx, d.client, request{method: http.MethodGet, path: d.path})
+	return d.client.send[Info](ctx, request{method: http.MethodGet, path: d.path})
 }
 
 // Delete deletes the document. Its id is never used again.
 func (d *Document) Delete(ctx context.Context) error {
-	_, err := send[struct{}](ctx, d.client, request{method: http.MethodDelete, path: d.path})
+	_, err := d.client.send[struct{}](ctx, request{method: http.MethodDelete, path: d.path})
 	return err
 }
 
 // ListDocuments returns one page of documents.
 func (c *Client) ListDocuments(ctx context.Context, query DocumentQuery) (*DocumentPage, error) {
-	return send[DocumentPage](ctx, c, request{method: http.MethodGet, path: "/v1/documents", query: query})
+	return c.send[DocumentPage](ctx, request{method: http.MethodGet, path: "/v1/documents", query: query})
 }
 
 // Documents yields every document whose id starts with prefix. It stops after an error.

@@ -29,7 +29,7 @@ func (d *Document) Download(ctx context.Context, revision int) (file io.ReadClos
 	if revision != Newest {
 		query.Revision = &revision
 	}
-	err = d.client.repeat(ctx, request{method: http.MethodGet, path: d.path + "/content", query: query}, func(response *http.Response) error {
+	err = d.client.repeat(ctx, request{method: http.MethodGet, path: d.path + "/content", query: query}, func(response *http.Response) *orbit.Error {
 		// A proxy may have weakened the tag.
 		file = &checkedBody{response.Body, sha256.New(), strings.Trim(response.Header.Get("ETag"), `W/"`)}
 		return nil
@@ -66,5 +66,5 @@ type Link struct {
 
 // Link makes a download link for an end customer.
 func (d *Document) Link(ctx context.Context, wanted LinkRequest) (*Link, error) {
-	return send[Link](ctx, d.client, request{method: http.MethodPost, path: d.path + "/links", body: wanted})
+	return d.client.send[Link](ctx, request{method: http.MethodPost, path: d.path + "/links", body: wanted})
 }

@@ -49,5 +49,5 @@ type Signature struct {
 
 // Evidence verifies the document afresh. The password is that of an encrypted PDF, or empty.
 func (d *Document) Evidence(ctx context.Context, password string) (*Evidence, error) {
-	return send[Evidence](ctx, d.client, request{method: http.MethodGet, path: d.path + "/evidence", header: http.Header{PasswordHeader: {url.PathEscape(password)}}})
+	return d.client.send[Evidence](ctx, request{method: http.MethodGet, path: d.path + "/evidence", header: http.Header{PasswordHeader: {url.PathEscape(password)}}})
 }

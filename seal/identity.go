@@ -53,21 +53,21 @@ func identityPath(name string) string { return "/v1/identities/" + segment(name)
 
 // PutIdentity adds or changes an identity. When it returns, the change holds on every node.
 func (c *Client) PutIdentity(ctx context.Context, name string, update IdentityUpdate) (*Identity, error) {
-	return send[Identity](ctx, c, request{method: http.MethodPut, path: identityPath(name), body: update})
+	return c.send[Identity](ctx, request{method: http.MethodPut, path: identityPath(name), body: update})
 }
 
 // Identity returns one identity.
 func (c *Client) Identity(ctx context.Context, name string) (*Identity, error) {
-	return send[Identity](ctx, c, request{method: http.MethodGet, path: identityPath(name)})
+	return c.send[Identity](ctx, request{method: http.MethodGet, path: identityPath(name)})
 }
 
 // Identities lists the identities.
 func (c *Client) Identities(ctx context.Context) (*IdentityList, error) {
-	return send[IdentityList](ctx, c, request{method: http.MethodGet, path: "/v1/identities"})
+	return c.send[IdentityList](ctx, request{method: http.MethodGet, path: "/v1/identities"})
 }
 
 // DeleteIdentity removes an identity. Its seals stay. It is not an error if there is none.
 func (c *Client) DeleteIdentity(ctx context.Context, name string) error {
-	_, err := send[struct{}](ctx, c, request{method: http.MethodDelete, path: identityPath(name)})
+	_, err := c.send[struct{}](ctx, request{method: http.MethodDelete, path: identityPath(name)})
 	return err
 }

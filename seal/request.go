@@ -71,10 +71,10 @@ type Edge struct {
 // Seal adds a seal, and returns its record once every later download will have it.
 // After an error that matches [orbit.ErrOutcomeUnknown], or an ended context, repeat the same request.
 func (d *Document) Seal(ctx context.Context, wanted Request) (*Revision, error) {
-	return send[Revision](ctx, d.client, request{method: http.MethodPost, path: d.path + "/seals", query: orbit.Waiting{Wait: pollWait}, body: wanted})
+	return d.client.send[Revision](ctx, request{method: http.MethodPost, path: d.path + "/seals", query: orbit.Waiting{Wait: pollWait}, body: wanted})
 }
 
 // Timestamp adds a document timestamp, which renews the proof of all that came before it.
 func (d *Document) Timestamp(ctx context.Context, wanted Change) (*Revision, error) {
-	return send[Revision](ctx, d.client, request{method: http.MethodPost, path: d.path + "/timestamps", query: orbit.Waiting{Wait: pollWait}, body: wanted})
+	return d.client.send[Revision](ctx, request{method: http.MethodPost, path: d.path + "/timestamps", query: orbit.Waiting{Wait: pollWait}, body: wanted})
 }
