@@ -68,11 +68,6 @@ type Pending struct {
 	Error  string      `json:"error,omitzero" doc:"Why its last attempt failed."`
 }
 
-// UploadQuery is the query of an upload.
-type UploadQuery struct {
-	Name string `json:"name,omitzero" doc:"The file name that downloads get."`
-}
-
 // DocumentQuery is one page of the documents whose ids start with a prefix.
 type DocumentQuery struct {
 	Prefix string `json:"prefix,omitzero"`
@@ -98,7 +93,10 @@ func (c *Client) Document(id string) *Document {
 
 // Upload stores a PDF as revision 0. It returns [orbit.ErrIdempotencyConflict] if the id has other bytes.
 func (d *Document) Upload(ctx context.Context, name string, pdf io.ReaderAt, size int64) (*Info, error) {
-	return d.client.send[Info](ctx, request{method: http.MethodPut, path: d.path, query: UploadQuery{name}, file: io.NewSectionReader(pdf, 0, size)})
+	query := struct {
+		Name string `json:"name,omitzero"`
+	}{name}
+	return d.client.send[Info](ctx, request{method: http.MethodPut, path: d.path, query: query, file: io.NewSectionReader(pdf, 0, size)})
 }
 
 // Info returns the document's newest revision and its seals.

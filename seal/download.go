@@ -17,15 +17,12 @@ import (
 // Newest stands for whichever revision is the newest.
 const Newest = -1
 
-// ContentQuery chooses a revision.
-type ContentQuery struct {
-	Revision *int `json:"revision,omitzero,string" doc:"The newest by default."`
-}
-
 // Download opens a revision. Reading it to the end checks its digest: a file that differs ends
 // with an error in place of io.EOF.
 func (d *Document) Download(ctx context.Context, revision int) (file io.ReadCloser, err error) {
-	var query ContentQuery
+	var query struct {
+		Revision *int `json:"revision,omitzero,string"`
+	}
 	if revision != Newest {
 		query.Revision = &revision
 	}

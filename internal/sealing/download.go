@@ -25,12 +25,16 @@ const (
 	longestLinkLife = 720 * time.Hour
 )
 
+type contentQuery struct {
+	Revision *int `json:"revision,omitzero,string" doc:"The newest by default."`
+}
+
 func (s *Service) downloadRoutes(m *mux) {
 	m.Raw(rest.Route{
 		Pattern: "GET /v1/documents/{id}/content", Summary: "Download a revision", Scope: orbit.ScopeRead,
-		Query: reflect.TypeFor[seal.ContentQuery](), Reply: reflect.TypeFor[[]byte](),
+		Query: reflect.TypeFor[contentQuery](), Reply: reflect.TypeFor[[]byte](),
 	}, func(c *call) error {
-		var query seal.ContentQuery
+		var query contentQuery
 		if err := rest.ReadQuery(c.Request, &query); err != nil {
 			return err
 		}

@@ -108,12 +108,16 @@ func documentRoutes(m *mux) {
 		})
 	m.Raw(rest.Route{
 		Pattern: "PUT /v1/documents/{id}", Summary: "Upload a document", Scope: orbit.ScopeSubmit, Status: http.StatusCreated,
-		Query: reflect.TypeFor[seal.UploadQuery](), Body: reflect.TypeFor[[]byte](), Reply: reflect.TypeFor[seal.Info](),
+		Query: reflect.TypeFor[uploadQuery](), Body: reflect.TypeFor[[]byte](), Reply: reflect.TypeFor[seal.Info](),
 	}, serveUpload)
 }
 
+type uploadQuery struct {
+	Name string `json:"name,omitzero" doc:"The file name that downloads get."`
+}
+
 func serveUpload(c *call) error {
-	var query seal.UploadQuery
+	var query uploadQuery
 	if err := rest.ReadQuery(c.Request, &query); err != nil {
 		return err
 	}
@@ -142,8 +146,8 @@ func serveUpload(c *call) error {
 	return rest.Reply(c.Writer, c.Status, info)
 }
 
-// WaitQuery is the query of a call that waits for its task.
-type WaitQuery struct {
+// waitQuery is the query of a call that waits for its task.
+type waitQuery struct {
 	Wait *orbit.Duration `json:"wait,omitzero" doc:"30s by default; at most 5m. After it the reply is 202, with task_id."`
 }
 
@@ -155,10 +159,10 @@ func changeRoutes(m *mux) {
 func changeRoute[Body any](m *mux, pattern, summary, taskType string, request func(Body) seal.Request) {
 	m.Raw(rest.Route{
 		Pattern: pattern, Summary: summary, Scope: orbit.ScopeSubmit, Status: http.StatusCreated,
-		Query: reflect.TypeFor[WaitQuery](), Body: reflect.TypeFor[Body](), Reply: reflect.TypeFor[seal.Revision](),
+		Query: reflect.TypeFor[waitQuery](), Body: reflect.TypeFor[Body](), Reply: reflect.TypeFor[seal.Revision](),
 	}, func(c *call) error {
 		var body Body
-		query := WaitQuery{Wait: new(orbit.Duration(defaultWait))}
+		query := waitQuery{Wait: new(orbit.Duration(defaultWait))}
 		if err := cmp.Or(rest.ReadQuery(c.Request, &query), rest.ReadBody(c.Request, &body)); err != nil {
 			return err
 		}
