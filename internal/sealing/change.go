@@ -18,7 +18,7 @@ type change struct {
 }
 
 // onDocument makes a handler of a method of change.
-func onDocument[P any](p *space, method func(*change, context.Context, *P) (*seal.Revision, error)) func(context.Context, *orbit.Job[P]) (*seal.Revision, error) {
+func (p *space) onDocument[P any](method func(*change, context.Context, *P) (*seal.Revision, error)) func(context.Context, *orbit.Job[P]) (*seal.Revision, error) {
 	return func(ctx context.Context, job *orbit.Job[P]) (*seal.Revision, error) {
 		c := &change{space: p, Attempt: job.Attempt, id: job.Task.SerialKey}
 		if err := checkID(c.id); err != nil {

@@ -114,7 +114,7 @@ func (s *Service) markedApps(ctx context.Context) ([]string, error) {
 }
 
 func (c *checker) checkSpace(ctx context.Context, p *space) error {
-	claim, err := keyState[storeClaim](ctx, p, storeKey)
+	claim, err := p.keyState[storeClaim](ctx, storeKey)
 	switch {
 	case err != nil:
 	case c.Recover:
@@ -133,7 +133,7 @@ func (c *checker) checkSpace(ctx context.Context, p *space) error {
 	stop := func() {}
 	startWorker := sync.OnceFunc(func() {
 		worker := p.queue.Worker()
-		handle(worker, taskRecover, onDocument(p, (*change).recover))
+		handle(worker, taskRecover, p.onDocument((*change).recover))
 		stop = runAside(ctx, worker)
 	})
 	err = each(p.folders(ctx), func(f folder) { c.checkFolder(ctx, p, f, startWorker) })
@@ -230,7 +230,7 @@ func (c *checker) recoverDocument(ctx context.Context, p *space, id string, f fo
 	}
 	if c.Recover {
 		startWorker()
-		if _, err = perform[seal.Revision](ctx, p, p.queue, taskRecover, id, nil); err == nil {
+		if _, err = p.perform[seal.Revision](ctx, p.queue, taskRecover, id, nil); err == nil {
 			state, err = p.state(ctx, id)
 		}
 		finding.Recovered = err == nil

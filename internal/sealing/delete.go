@@ -23,7 +23,7 @@ func (c *caller) delete(ctx context.Context, id string) error {
 	if err := state.usable(id); err != nil {
 		return err
 	}
-	if _, err := perform[seal.Revision](ctx, p, p.queue, seal.TaskDelete, id, deletion{By: c.Name}); err != nil {
+	if _, err := p.perform[seal.Revision](ctx, p.queue, seal.TaskDelete, id, deletion{By: c.Name}); err != nil {
 		return err
 	}
 	objects, err := p.objectsOf(ctx, id)

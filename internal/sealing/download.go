@@ -64,11 +64,7 @@ func (s *Service) downloadRoutes(m *mux) {
 // serveContent sends a revision, or a range of it. Nothing is sent until all of it has been checked.
 func (p *space) serveContent(w http.ResponseWriter, r *http.Request, id string, wanted *int) error {
 	ctx := r.Context()
-	state, err := p.document(ctx, id)
-	if err != nil {
-		return err
-	}
-	revision, err := state.choose(wanted)
+	state, revision, err := p.revision(ctx, id, wanted)
 	if err != nil {
 		return err
 	}
@@ -119,11 +115,7 @@ func (p *space) link(ctx context.Context, origin, id string, wanted seal.LinkReq
 	if life < time.Second || life > longestLinkLife {
 		return nil, orbit.CodeInvalid.Errorf(`expires_in is %s; it must be from 1s to 720h, like "15m"`, wanted.ExpiresIn)
 	}
-	state, err := p.document(ctx, id)
-	if err == nil {
-		_, err = state.choose(wanted.Revision)
-	}
-	if err != nil {
+	if _, _, err := p.revision(ctx, id, wanted.Revision); err != nil {
 		return nil, err
 	}
 	expires := time.Now().Add(life).UTC().Truncate(time.Millisecond)

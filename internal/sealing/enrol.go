@@ -31,7 +31,7 @@ func (p *space) changeableIdentity(ctx context.Context, name string) (*identity,
 	if err := checkIdentityName(name); err != nil {
 		return nil, err
 	}
-	return keyState[identity](ctx, p, identityPrefix+name)
+	return p.keyState[identity](ctx, identityPrefix+name)
 }
 
 func needsKey(name string) error {
@@ -62,14 +62,14 @@ func (c *caller) putIdentity(ctx context.Context, name string, update *seal.Iden
 			return nil, err
 		}
 	}
-	return perform[seal.Identity](ctx, p, p.queue, taskIdentity, identityPrefix+name, payload)
+	return p.perform[seal.Identity](ctx, p.queue, taskIdentity, identityPrefix+name, payload)
 }
 
 func (c *caller) deleteIdentity(ctx context.Context, name string) error {
 	p := c.space
 	current, err := p.changeableIdentity(ctx, name)
 	if err == nil && current.exists() {
-		_, err = perform[seal.Identity](ctx, p, p.queue, taskIdentity, identityPrefix+name, identityChange{Delete: true, By: c.Name})
+		_, err = p.perform[seal.Identity](ctx, p.queue, taskIdentity, identityPrefix+name, identityChange{Delete: true, By: c.Name})
 	}
 	return err
 }

@@ -58,7 +58,7 @@ func (p *space) identity(ctx context.Context, name string) (*identity, error) {
 		}
 		return demo, err
 	}
-	found, err := keyState[identity](ctx, p, identityPrefix+name)
+	found, err := p.keyState[identity](ctx, identityPrefix+name)
 	if err == nil && !found.exists() {
 		return nil, orbit.CodeNotFound.Errorf("there is no identity %q; add it with orbit-seal identities put", name)
 	}

@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"fmt"
-	"iter"
 	"path"
 	"regexp"
 	"strconv"
@@ -100,13 +99,3 @@ func parseObject(at string) object {
 func (o object) live() bool { return o.at == o.name }
 
 func (o object) isRecord() bool { return o.stem != "" && o.name == o.stem.record() }
-
-func collect[T any](sequence iter.Seq2[T, error]) (all []T, err error) {
-	for item, err := range sequence {
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, item)
-	}
-	return all, nil
-}

@@ -67,7 +67,7 @@ func (s *Service) clusterMarker() string { return escape(s.self.Cluster) + ".jso
 // claimCluster marks a store if neither it nor the cluster has been used.
 func (s *Service) claimCluster(ctx context.Context) error {
 	// Signs of use are read first. They follow the marker, so a node starting alongside cannot mislead this one.
-	claim, err := keyState[storeClaim](ctx, s.home, storeKey)
+	claim, err := s.home.keyState[storeClaim](ctx, storeKey)
 	if err != nil {
 		return err
 	}
@@ -112,7 +112,7 @@ func (s *Service) adoptStore(ctx context.Context) error {
 
 // claimStore reads the space's marker, and first writes one if the space is new.
 func (p *space) claimStore(ctx context.Context) error {
-	claim, err := keyState[storeClaim](ctx, p, storeKey)
+	claim, err := p.keyState[storeClaim](ctx, storeKey)
 	if err != nil {
 		return err
 	}
@@ -124,7 +124,7 @@ func (p *space) claimStore(ctx context.Context) error {
 		worker := p.queue.Worker()
 		handle(worker, taskStore, p.recordClaim)
 		defer runAside(ctx, worker)()
-		if claim, err = perform[storeClaim](ctx, p, p.queue, taskStore, storeKey, claim); err != nil {
+		if claim, err = p.perform[storeClaim](ctx, p.queue, taskStore, storeKey, claim); err != nil {
 			return err
 		}
 	}

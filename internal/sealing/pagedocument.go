@@ -39,7 +39,7 @@ type documentView struct {
 type sheet struct {
 	pades.PageSize
 	Number int
-	// Pixels is the preview's size, so that the layout stands before it loads.
+	// These are the preview's size, so that the layout stands before it loads.
 	PixelWidth, PixelHeight int
 }
 
@@ -146,11 +146,10 @@ func servePreview(v *visit) error {
 	ctx, p, id := v.Context(), v.Who.space, v.Form.Get("id")
 	wanted, errRevision := formRevision(v)
 	password, errPassword := formPassword(v)
-	state, err := p.document(ctx, id)
-	if err := cmp.Or(errRevision, errPassword, err); err != nil {
+	if err := cmp.Or(errRevision, errPassword); err != nil {
 		return err
 	}
-	revision, err := state.choose(wanted)
+	state, revision, err := p.revision(ctx, id, wanted)
 	if err != nil {
 		return err
 	}

@@ -86,7 +86,7 @@ func showProgress(v *visit) error {
 	if err != nil {
 		return err
 	}
-	switch made, err := await[seal.Revision](v.Context(), p, task, 0); {
+	switch made, err := p.await[seal.Revision](v.Context(), task, 0); {
 	case !task.State.Ended():
 		return v.Render("progress", task)
 	case err != nil && !v.Form.Has("id"):

@@ -76,7 +76,7 @@ func (s *Service) ready(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
-	if _, err := keyState[storeClaim](ctx, s.home, storeKey); err != nil {
+	if _, err := s.home.keyState[storeClaim](ctx, storeKey); err != nil {
 		return orbit.CodeUnavailable.Errorf("Orbit does not answer")
 	}
 	if s.home.confirmStore(ctx) != nil {

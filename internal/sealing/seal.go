@@ -122,7 +122,7 @@ func (c *caller) extend(ctx context.Context, taskType, id string, request seal.R
 	if err != nil {
 		return nil, err
 	}
-	made, err := await[seal.Revision](ctx, p, task, wait)
+	made, err := p.await[seal.Revision](ctx, task, wait)
 	if err == nil && task.Duplicate {
 		made.Duplicate = true
 	}

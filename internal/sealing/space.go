@@ -77,7 +77,7 @@ func (s *Service) spaceInUse(ctx context.Context, app string) (*space, error) {
 	if err != nil {
 		return nil, err
 	}
-	if claim, err := keyState[storeClaim](ctx, p, storeKey); claim == nil {
+	if claim, err := p.keyState[storeClaim](ctx, storeKey); claim == nil {
 		return nil, err
 	}
 	return s.space(app)
@@ -134,7 +134,7 @@ func (p *space) forbidManualSuccess(ctx context.Context) error {
 }
 
 // keyState returns the state of a serial key, or nil if it has none.
-func keyState[T any](ctx context.Context, p *space, key string) (*T, error) {
+func (p *space) keyState[T any](ctx context.Context, key string) (*T, error) {
 	state, err := p.queue.KeyState(ctx, key)
 	if errors.Is(err, orbit.ErrNotFound) {
 		return nil, nil
@@ -172,4 +172,14 @@ func (p *space) keyStates(ctx context.Context, prefix string) iter.Seq2[orbit.Ke
 			}
 		}
 	}
+}
+
+func collect[T any](sequence iter.Seq2[T, error]) (all []T, err error) {
+	for item, err := range sequence {
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, item)
+	}
+	return all, nil
 }

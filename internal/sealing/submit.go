@@ -16,12 +16,12 @@ const (
 )
 
 // perform submits a task to a queue handle, which decides in whose name, and waits for its result.
-func perform[R any](ctx context.Context, p *space, as *orbit.Queue, taskType, key string, payload any) (*R, error) {
+func (p *space) perform[R any](ctx context.Context, as *orbit.Queue, taskType, key string, payload any) (*R, error) {
 	task, err := as.Submit(ctx, taskType, payload, orbit.SerialKey(key), orbit.MaxAttempts(maxAttempts))
 	if err != nil {
 		return nil, err
 	}
-	return await[R](ctx, p, task, defaultWait)
+	return p.await[R](ctx, task, defaultWait)
 }
 
 // submitOnce makes repeats of a request share one task, and so one event, on any node. Only after
@@ -54,7 +54,7 @@ func (c *caller) submitOnce(ctx context.Context, taskType, id string, payload *o
 
 // await returns a task's result, its failure, or an *underWay. It reads with the node's token, so
 // that a caller needs no scope but submit.
-func await[R any](ctx context.Context, p *space, task *orbit.Task, wait time.Duration) (*R, error) {
+func (p *space) await[R any](ctx context.Context, task *orbit.Task, wait time.Duration) (*R, error) {
 	if wait > 0 && !task.State.Settled() {
 		waiting, cancel := context.WithTimeout(ctx, wait)
 		defer cancel()

@@ -101,7 +101,7 @@ func (c *caller) upload(ctx context.Context, id, name string, body io.Reader) (*
 	if err := p.store.Put(ctx, p.objectName(id, payload.Object), file.SectionReader); err != nil {
 		return nil, err
 	}
-	return perform[seal.Revision](ctx, p, c.queue, seal.TaskUpload, id, payload)
+	return p.perform[seal.Revision](ctx, c.queue, seal.TaskUpload, id, payload)
 }
 
 func (c *change) upload(ctx context.Context, payload *staged) (*seal.Revision, error) {

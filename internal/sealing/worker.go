@@ -25,11 +25,11 @@ const (
 
 func (p *space) worker() *orbit.Worker {
 	worker := p.queue.Worker(orbit.Concurrency(p.node.config.Concurrency))
-	handle(worker, seal.TaskUpload, onDocument(p, (*change).upload))
-	handle(worker, seal.TaskSeal, onDocument(p, (*change).extend))
-	handle(worker, seal.TaskTimestamp, onDocument(p, (*change).extend))
-	handle(worker, seal.TaskDelete, onDocument(p, (*change).delete))
-	handle(worker, taskRecover, onDocument(p, (*change).recover))
+	handle(worker, seal.TaskUpload, p.onDocument((*change).upload))
+	handle(worker, seal.TaskSeal, p.onDocument((*change).extend))
+	handle(worker, seal.TaskTimestamp, p.onDocument((*change).extend))
+	handle(worker, seal.TaskDelete, p.onDocument((*change).delete))
+	handle(worker, taskRecover, p.onDocument((*change).recover))
 	handle(worker, taskIdentity, p.changeIdentity)
 	handle(worker, taskStore, p.recordClaim)
 	// Left waiting for a handler, a stray task would hold up its document for ever.
