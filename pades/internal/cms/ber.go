@@ -113,12 +113,12 @@ func (n node) octets() []byte {
 }
 
 // decode returns a simple value, or its zero if the node is something else.
-func decode[T any](n node) (value T) {
+func (n node) decode[T any]() (value T) {
 	_, _ = asn1.Unmarshal(n.raw, &value)
 	return value
 }
 
-func (n node) oid() string { return decode[asn1.ObjectIdentifier](n).String() }
+func (n node) oid() string { return n.decode[asn1.ObjectIdentifier]().String() }
 
 // wrap encodes a DER value.
 func wrap(tag byte, parts ...[]byte) []byte {

@@ -84,7 +84,7 @@ func (r Request) Accept(reply []byte) (*Token, error) {
 	if root.at(0, 0).tag != tagInteger {
 		return nil, errors.New("it is not a timestamp reply")
 	}
-	if status := decode[int](root.at(0, 0)); status > 1 {
+	if status := root.at(0, 0).decode[int](); status > 1 {
 		return nil, fmt.Errorf("the request was rejected with status %d %.200q", status, root.at(0, 1, 0).body)
 	}
 	token, err := ParseToken(root.at(1).raw)

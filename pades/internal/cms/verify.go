@@ -76,7 +76,7 @@ func (m *Message) Supply(certificates func() []*x509.Certificate) {
 
 // findSigner prefers the exact issuer. Some signers spell its name otherwise than the certificate.
 func findSigner(id node, certificates []*x509.Certificate) (found *x509.Certificate) {
-	serial := decode[*big.Int](id.at(1))
+	serial := id.at(1).decode[*big.Int]()
 	for _, certificate := range certificates {
 		if id.tag != tagSequence && len(id.body) > 0 && bytes.Equal(id.body, certificate.SubjectKeyId) {
 			return certificate
@@ -101,7 +101,7 @@ func (n node) attribute(id string) node {
 
 // SigningTime is the time that the signer claims, or zero.
 func (m *Message) SigningTime() time.Time {
-	return decode[time.Time](m.signed.attribute(oidSigningTime))
+	return m.signed.attribute(oidSigningTime).decode[time.Time]()
 }
 
 // Timestamp returns the token that covers Value, or nil.

@@ -212,19 +212,19 @@ func (d *Document) loadPlain(e entry) (Object, error) {
 }
 
 // Dict resolves a dictionary.
-func (d *Document) Dict(object Object) Dict { return resolveAs[Dict](d, object) }
+func (d *Document) Dict(object Object) Dict { return d.resolveAs[Dict](object) }
 
 // Array resolves an array.
-func (d *Document) Array(object Object) Array { return resolveAs[Array](d, object) }
+func (d *Document) Array(object Object) Array { return d.resolveAs[Array](object) }
 
 // Name resolves a name.
-func (d *Document) Name(object Object) Name { return resolveAs[Name](d, object) }
+func (d *Document) Name(object Object) Name { return d.resolveAs[Name](object) }
 
 // Stream resolves a stream.
-func (d *Document) Stream(object Object) *Stream { return resolveAs[*Stream](d, object) }
+func (d *Document) Stream(object Object) *Stream { return d.resolveAs[*Stream](object) }
 
 // String resolves a string of bytes.
-func (d *Document) String(object Object) []byte { return []byte(resolveAs[String](d, object)) }
+func (d *Document) String(object Object) []byte { return []byte(d.resolveAs[String](object)) }
 
 // Float resolves a number.
 func (d *Document) Float(object Object) float64 {
@@ -235,7 +235,7 @@ func (d *Document) Float(object Object) float64 {
 // Int resolves a number as an integer.
 func (d *Document) Int(object Object) int64 { return int64(max(-1<<53, min(d.Float(object), 1<<53))) }
 
-func resolveAs[T Object](d *Document, object Object) T {
+func (d *Document) resolveAs[T Object](object Object) T {
 	value, _ := d.Resolve(object).(T)
 	return value
 }
