@@ -38,7 +38,7 @@ func changeCommand(command *cobra.Command, send func(context.Context, *seal.Docu
 
 func sealDocumentCommand() *cobra.Command {
 	var request seal.Request
-	var placement placementOptions
+	var placement placementFlags
 	command := &cobra.Command{
 		Use: "seal ID", Short: "Seal a document, and wait until that is done", Args: cobra.ExactArgs(1),
 		Example: `  orbit-seal documents seal contract-42 --identity acme --request-id party-a --page 3 --x 150 --y 240

@@ -53,6 +53,15 @@ func uploadCommand() *cobra.Command {
 	})
 }
 
+func uploadFile(ctx context.Context, document *seal.Document, name, path string) (*seal.Info, error) {
+	file, size, err := openPDF(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	return document.Upload(ctx, name, file, size)
+}
+
 func showDocumentCommand() *cobra.Command {
 	command := &cobra.Command{Use: "show ID", Short: "Show a document and its seals", Args: cobra.ExactArgs(1)}
 	return connected(command, func(ctx context.Context, r *remote, args []string) error {
@@ -98,6 +107,15 @@ func downloadCommand() *cobra.Command {
 		_, err = io.Copy(os.Stdout, file)
 		return errors.Join(err, file.Close())
 	})
+}
+
+func download(ctx context.Context, document *seal.Document, revision int, target string) error {
+	file, err := document.Download(ctx, revision)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	return saveAs(target, file)
 }
 
 func linkCommand() *cobra.Command {

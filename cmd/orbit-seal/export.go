@@ -117,12 +117,3 @@ func checkEarlierRevision(ctx context.Context, document *seal.Document, path, su
 	}
 	return nil
 }
-
-func download(ctx context.Context, document *seal.Document, revision int, target string) error {
-	file, err := document.Download(ctx, revision)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Close() }()
-	return saveAs(target, file)
-}

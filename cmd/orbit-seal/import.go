@@ -2,11 +2,8 @@ package main
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -127,15 +124,6 @@ func (in *importer) file(ctx context.Context, name, within string) (outcome, err
 	return copied, nil
 }
 
-func uploadFile(ctx context.Context, document *seal.Document, name, path string) (*seal.Info, error) {
-	file, size, err := openPDF(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	return document.Upload(ctx, name, file, size)
-}
-
 // hasDigest reports whether a file is a document's newest revision.
 func hasDigest(path string, document *seal.Summary) bool {
 	if info, err := os.Stat(path); err != nil || info.Size() != document.Size {
@@ -143,14 +131,4 @@ func hasDigest(path string, document *seal.Summary) bool {
 	}
 	sum, err := digestOfFile(path)
 	return err == nil && sum == document.SHA256
-}
-
-func digestOfFile(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	hash := sha256.New()
-	_, err = io.Copy(hash, file)
-	return hex.EncodeToString(hash.Sum(nil)), errors.Join(err, file.Close())
 }

@@ -28,3 +28,11 @@ func rootCommand() *cobra.Command {
 	group("call", "Through the service:", documentsCommand(), identitiesCommand(), importCommand(), exportCommand())
 	return root
 }
+
+// commandGroup returns a command with subcommands, which on its own does what its list does.
+func commandGroup(name, short string, list func() *cobra.Command, others ...*cobra.Command) *cobra.Command {
+	group := list()
+	group.Use, group.Short, group.Long = name, short, short+".\nWith no command, it lists them."
+	group.AddCommand(append(others, list())...)
+	return group
+}

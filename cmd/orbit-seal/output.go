@@ -81,3 +81,18 @@ func publishOutput(finished, to string, expected fs.FileInfo) error {
 	_ = directory.Sync() // Not every file system can.
 	return nil
 }
+
+// saveAs writes a file under a temporary name, so that a failure leaves nothing at the real one.
+func saveAs(path string, content io.Reader) error {
+	partial := filepath.Join(filepath.Dir(path), ".orbit-seal-"+rand.Text()+".part")
+	file, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(partial) }()
+	_, err = io.Copy(file, content)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(partial, path)
+}

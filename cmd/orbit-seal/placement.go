@@ -9,8 +9,8 @@ import (
 	"github.com/orbit-tasks/orbit/pades"
 )
 
-// placementOptions says where a seal goes: a main seal, an edge seal, or both.
-type placementOptions struct {
+// placementFlags says where a seal goes: a main seal, an edge seal, or both.
+type placementFlags struct {
 	main      pades.Placement
 	x, y      float64
 	keyword   pades.Keyword
@@ -20,7 +20,7 @@ type placementOptions struct {
 	invisible bool
 }
 
-func (p *placementOptions) add(flags *pflag.FlagSet) {
+func (p *placementFlags) add(flags *pflag.FlagSet) {
 	flags.IntVar(&p.main.Page, "page", 0, "the page, or -1 for the last (default 1; all with --keyword)")
 	flags.StringVar(&p.main.Pages, "pages", "", `several pages: "all", or a list such as 1-3,7,10-last`)
 	flags.Float64Var(&p.x, "x", 0, "the seal's centre, in mm from the left (default: at the bottom right)")
@@ -39,7 +39,7 @@ func (p *placementOptions) add(flags *pflag.FlagSet) {
 	flags.BoolVar(&p.invisible, "invisible", false, "sign with no mark, as is the default for a key without --image")
 }
 
-func (p *placementOptions) placements(flags *pflag.FlagSet, hasImage bool) (placements []pades.Placement, err error) {
+func (p *placementFlags) placements(flags *pflag.FlagSet, hasImage bool) (placements []pades.Placement, err error) {
 	given := func(names ...string) bool { return slices.ContainsFunc(names, flags.Changed) }
 	hasMain, hasEdge := given("page", "pages", "x", "y", "field", "keyword"), given("edge")
 	switch {

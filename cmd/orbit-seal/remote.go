@@ -2,12 +2,8 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
-	"errors"
 	"fmt"
-	"io"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -59,27 +55,4 @@ func connected(command *cobra.Command, run func(ctx context.Context, r *remote, 
 
 func tellPending(pending seal.Pending) {
 	fmt.Fprintf(os.Stderr, "Task %s is still %s. %s\n", cli.Printable(pending.TaskID), cli.Printable(string(pending.State)), cli.Printable(pending.Error))
-}
-
-// saveAs writes a file under a temporary name, so that a failure leaves nothing at the real one.
-func saveAs(path string, content io.Reader) error {
-	partial := filepath.Join(filepath.Dir(path), ".orbit-seal-"+rand.Text()+".part")
-	file, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(partial) }()
-	_, err = io.Copy(file, content)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(partial, path)
-}
-
-// commandGroup returns a command with subcommands, which on its own does what its list does.
-func commandGroup(name, short string, list func() *cobra.Command, others ...*cobra.Command) *cobra.Command {
-	group := list()
-	group.Use, group.Short, group.Long = name, short, short+".\nWith no command, it lists them."
-	group.AddCommand(append(others, list())...)
-	return group
 }

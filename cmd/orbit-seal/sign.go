@@ -14,7 +14,7 @@ import (
 func signCommand() *cobra.Command {
 	var (
 		signer    signerFlags
-		placement placementOptions
+		placement placementFlags
 		offline   offlineFlags
 		options   pades.Options
 	)
