@@ -5,6 +5,7 @@ import (
 	"crypto/ecdsa"
 	"crypto/ed25519"
 	"crypto/elliptic"
+	"crypto/mldsa"
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/x509"
@@ -56,6 +57,7 @@ func TestKeysAsOpenSSLAndEditorsSaveThem(t *testing.T) {
 			"encrypted":     {openssl("pkey -in KEY -aes256 -passout pass:密码"), chain, "密码"},
 			"old encrypted": {openssl("pkey -in KEY -traditional -des3 -passout pass:secret"), chain, "secret"},
 			"PKCS#12":       {openssl("pkcs12 -export -inkey KEY -in CHAIN -passout pass:密码"), nil, "密码"},
+			"bare PKCS#12":  {openssl("pkcs12 -export -inkey KEY -in CHAIN -passout pass: -keypbe NONE -certpbe NONE -nomac"), nil, ""},
 			"old PKCS#12":   {openssl("pkcs12 -export -inkey KEY -in CHAIN -passout pass:secret -keypbe PBE-SHA1-3DES -certpbe PBE-SHA1-3DES -macalg sha1"), nil, "secret"},
 		} {
 			identity, err := pades.ParseIdentity(c.key, c.chain, c.password)
@@ -68,6 +70,10 @@ func TestKeysAsOpenSSLAndEditorsSaveThem(t *testing.T) {
 					t.Errorf("%s: %v", name, refusal)
 				}
 			}
+		}
+		_, err := pades.ParseIdentity(openssl("pkcs12 -export -inkey KEY -in CHAIN -passout pass:secret -nomac"), nil, "secret")
+		if refusal := wantRefusal(t, err, pades.UnsuitableIdentity); !strings.Contains(refusal.Detail, "convert it") {
+			t.Errorf("PKCS#12 with a password and no MAC: %v", refusal)
 		}
 	}
 }
@@ -101,6 +107,7 @@ func TestUnsuitableIdentitiesAreRefused(t *testing.T) {
 		}),
 		"at least 2048":  pki.Issue("A", must(rsa.GenerateKey(rand.Reader, 1024))),
 		"only RSA":       pki.Issue("A", ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))),
+		"another kind":   pki.Issue("A", must(mldsa.GenerateKey(mldsa.MLDSA44()))),
 		"does not match": {Key: testpki.RSAKey(), Chain: pki.Issue("A", nil).Chain},
 	} {
 		_, err := trySeal(t, sample.Contract(1), identityOf(credential), pades.Options{})
