@@ -103,15 +103,19 @@ func TestBadRequestsStoreNothing(t *testing.T) {
 	w.want(w.http(adminToken, "PUT", "/v1/documents/short", string(contract[:len(contract)/2])), 422, "truncated")
 	inForm := "--x\r\nContent-Disposition: form-data; name=file\r\n\r\n" + string(contract) + "\r\n--x--\r\n"
 	w.want(w.http(adminToken, "PUT", "/v1/documents/form", inForm, "Content-Type", "multipart/form-data; boundary=x"), 400, "not in a form")
-	w.refused(errOf(w.admin.Document("huge").Upload(t.Context(), "", zeros{}, seal.MaxDocumentBytes+1)), orbit.ErrTooLarge, "500 MiB")
+	w.refused(errOf(w.admin.Document("huge").Upload(t.Context(), "", stalled{t.Context()}, seal.MaxDocumentBytes+1)), orbit.ErrTooLarge, "500 MiB")
 	if tasks := w.tasks(orbit.TaskFilter{}); len(tasks) != 2 {
 		t.Errorf("besides the store's claim and one upload there are %d tasks", len(tasks)-2)
 	}
 }
 
-type zeros struct{}
+// stalled is a file that sends nothing, so that a refusal cannot lose a race with a broken pipe.
+type stalled struct{ until context.Context }
 
-func (zeros) ReadAt(data []byte, _ int64) (int, error) { clear(data); return len(data), nil }
+func (s stalled) ReadAt([]byte, int64) (int, error) {
+	<-s.until.Done()
+	return 0, s.until.Err()
+}
 
 func TestIdsAndListing(t *testing.T) {
 	w := newWorld(t)
@@ -189,9 +193,10 @@ func TestRepeatsShareOneTaskAndOneEvent(t *testing.T) {
 
 func TestRepeatAfterTheTaskIsCleanedUp(t *testing.T) {
 	w := newWorld(t)
-	must(w.queue.Configure(t.Context(), orbit.QueueUpdate{Retention: new(orbit.Duration(2 * time.Second))}))
 	document := w.upload("d", "r")
+	must(w.queue.Configure(t.Context(), orbit.QueueUpdate{Retention: new(orbit.Duration(2 * time.Second))}))
 	faults.Eventually(t, "the tasks to be cleaned up", func() bool { return len(w.tasks(orbit.TaskFilter{})) == 0 })
+	must(w.queue.Configure(t.Context(), orbit.QueueUpdate{Retention: new(orbit.Duration(time.Hour))}))
 	if again := must(document.Seal(t.Context(), request("r"))); !again.Duplicate || again.Revision != 1 {
 		t.Errorf("the repeat gave %+v", again)
 	}
