@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 
@@ -21,8 +22,11 @@ var (
 
 // Engine is one node's share of the work on a database.
 type Engine struct {
-	store    *store.Store
-	log      *slog.Logger
+	store *store.Store
+	log   *slog.Logger
+	// id tells this node's commits from those of others.
+	id       int64
+	clock    clock
 	contact  contact
 	down     atomic.Bool
 	watchers watchers
@@ -53,7 +57,7 @@ type Stats struct {
 // Start returns a running engine.
 func Start(s *store.Store, log *slog.Logger) *Engine {
 	ctx, stop := context.WithCancel(context.Background())
-	e := &Engine{store: s, log: log, loops: map[int64]*loop{}, waiterCame: make(chan struct{}, 1), stopPolling: stop}
+	e := &Engine{store: s, log: log, id: rand.Int64(), loops: map[int64]*loop{}, waiterCame: make(chan struct{}, 1), stopPolling: stop}
 	e.contact.note(true)
 	e.running.Go(func() { e.poll(ctx) })
 	return e

@@ -20,6 +20,12 @@ const (
 	// they finish work, and the leases out bound them.
 	inboxItems = 50_000
 	inboxBytes = 64 << 20
+	// After a turn has answered a crowd of submits, more usually follow at once. For up to crowdPatience,
+	// other calls wait to share their commit.
+	crowd         = 8
+	crowdPatience = 2 * time.Millisecond
+	// aloneAfter is for how long no other node must have written the queue before turns presume that none has.
+	aloneAfter = 2 * time.Second
 	// idleAfter is when a loop with nothing to do ends and frees its cache.
 	idleAfter = 30 * time.Second
 	// outagePause spaces the turns while the database is away.
@@ -60,6 +66,8 @@ type loop struct {
 	polledOffer int64
 	// due asks for a turn even if nobody waits.
 	due bool
+	// sharedAt is when another node was last seen to have written the queue.
+	sharedAt time.Time
 
 	// These belong to the loop's goroutine.
 	state     *queue.State
@@ -67,8 +75,7 @@ type loop struct {
 	stalledAt time.Time
 	timer     *time.Timer
 	sweepNext bool
-	// alone says that no other node wrote the queue between the last two turns.
-	alone bool
+	metered   bool
 
 	forwardsWanted atomic.Int64
 }
@@ -102,7 +109,9 @@ func (l *loop) run() {
 			return
 		}
 		if expired = false; next != nil {
-			l.take(next)
+			if l.take(next); next.submitted >= crowd {
+				l.awaitSubmits()
+			}
 			continue
 		}
 		idle.Reset(idleAfter)
@@ -119,6 +128,22 @@ func (l *loop) run() {
 	}
 }
 
+func (l *loop) awaitSubmits() {
+	for over := time.After(crowdPatience); !l.hasSubmits(); {
+		select {
+		case <-l.wake:
+		case <-over:
+			return
+		}
+	}
+}
+
+func (l *loop) hasSubmits() bool {
+	l.engine.mu.Lock()
+	defer l.engine.mu.Unlock()
+	return slices.ContainsFunc(l.inbox, func(c call) bool { return c.adds() })
+}
+
 // gather returns the next turn's work, or nil if there is none. With none, the loop may leave.
 func (l *loop) gather(idle bool) (next *turn, leave bool) {
 	e := l.engine
@@ -133,37 +158,43 @@ func (l *loop) gather(idle bool) (next *turn, leave bool) {
 		}
 		return nil, leave
 	}
-	next, l.due = &turn{}, false
-	next.calls = l.takeCalls()
-	for _, taker := range l.takers {
-		if taker.hasRoom() && !e.closed {
-			taker.claiming = true
-			next.takers = append(next.takers, taker)
-			taker.claim.Max = taker.credit
-			next.claims = append(next.claims, new(taker.claim))
-		}
-	}
+	next, l.due = &turn{alone: time.Since(l.sharedAt) > aloneAfter}, false
+	l.fill(next)
 	return next, false
 }
 
-// takeCalls takes a turn's share of the inbox. Other calls may pass submits, which keep their order.
-func (l *loop) takeCalls() (taken []call) {
-	items, bytes, submitted := 0, 0, 0
+// fill adds what is waiting to a turn. The caller holds the engine's lock.
+func (l *loop) fill(t *turn) {
+	l.items, l.bytes = l.items+t.items, l.bytes+t.bytes
+	// Other calls may pass submits, which keep their order.
 	l.inbox = slices.DeleteFunc(l.inbox, func(c call) bool {
-		if items >= turnItems || bytes >= turnBytes || c.adds() && submitted >= turnSubmits && len(l.takers) > 0 {
+		if t.items >= turnItems || t.bytes >= turnBytes || c.adds() && t.submitted >= turnSubmits && len(l.takers) > 0 {
 			return false
 		}
-		if taken, items, bytes = append(taken, c), items+c.items, bytes+c.bytes; c.adds() {
-			submitted += c.items
+		if t.calls, t.items, t.bytes = append(t.calls, c), t.items+c.items, t.bytes+c.bytes; c.adds() {
+			t.submitted += c.items
 		}
 		return true
 	})
-	l.items, l.bytes = l.items-items, l.bytes-bytes
-	return taken
+	l.items, l.bytes = l.items-t.items, l.bytes-t.bytes
+	t.takers, t.claims = nil, nil
+	for _, taker := range l.takers {
+		if taker.claiming || taker.hasRoom() && !l.engine.closed {
+			taker.claiming, taker.claim.Max = true, taker.credit
+			t.takers, t.claims = append(t.takers, taker), append(t.claims, new(taker.claim))
+		}
+	}
+}
+
+func (l *loop) noticeWriter(writer int64) {
+	if writer != l.engine.id && writer != 0 {
+		l.sharedAt = time.Now()
+	}
 }
 
 // notice acts on what a poll says of the queue. The caller holds the engine's lock.
 func (l *loop) notice(signals queue.Signals, now int64) {
+	l.noticeWriter(signals.Writer)
 	// A signal can also fall, when the database has lost its tail.
 	if signals.Offer != l.seen.Offer {
 		l.seen.Offer, l.polledOffer = signals.Offer, signals.Offer

@@ -78,10 +78,12 @@ func (e *Engine) hasTakers() bool {
 func (e *Engine) pollOnce(ctx context.Context, since int64) (int64, error) {
 	ctx, cancel := context.WithTimeout(ctx, pollLimit)
 	defer cancel()
+	asked := time.Now()
 	now, pulses, err := e.store.Poll(ctx, since)
 	if err != nil {
 		return 0, err
 	}
+	e.clock.note(now, asked)
 	e.spread(pulses, now)
 	for _, pulse := range pulses {
 		if err := e.watchers.recheck(ctx, e.store, pulse); err != nil {

@@ -16,7 +16,7 @@ import (
 const (
 	// lockPatience outlasts the 5 s in which the database ends a frozen node's transaction.
 	lockPatience = 9 * time.Second
-	// stallAfter is the wait for a lock that may have kept workers from renewing.
+	// stallAfter is the wait for a lock or a commit that may have kept workers from renewing.
 	stallAfter = 900 * time.Millisecond
 	// A loop drops its cache when it, or all of them together, grow past these.
 	loopCache   = 20 << 20
@@ -29,8 +29,12 @@ type turn struct {
 	takers []*Taker
 	claims []*queue.Claim
 	sweep  bool
+	// These are the weight of the calls, and how many tasks they submit.
+	items, bytes, submitted int
+	// alone says that no other node has written the queue lately.
+	alone bool
 
-	// began is a moment before the database's clock was read as now.
+	// began is a moment at which the database's clock had not passed now.
 	began time.Time
 	now   int64
 }
@@ -76,6 +80,7 @@ func (l *loop) commitPatiently(t *turn) (*queue.Changes, error) {
 	}
 	for retried := false; ; {
 		changes, err := l.commit(t)
+		l.noticeStall(t)
 		if err == nil {
 			return changes, nil
 		}
@@ -93,11 +98,7 @@ func (l *loop) commitPatiently(t *turn) (*queue.Changes, error) {
 }
 
 func (l *loop) commit(t *turn) (changes *queue.Changes, err error) {
-	t.began = time.Now()
-	tx, locked, err := l.lock()
-	if time.Since(t.began) > stallAfter {
-		l.stalledAt = time.Now()
-	}
+	tx, locked, err := l.lock(t)
 	if err != nil {
 		return nil, err
 	}
@@ -108,8 +109,8 @@ func (l *loop) commit(t *turn) (changes *queue.Changes, err error) {
 			err = fmt.Errorf("panic: %v\n%s", fault, debug.Stack())
 		}
 	}()
-	if t.now, l.alone = locked.Now, l.state != nil && l.state.Token == locked.Token; !l.alone {
-		l.state = queue.Open(*locked.Header, tx)
+	if t.now, l.metered = locked.Now, locked.Metered; l.state == nil || l.state.Token != locked.Token {
+		l.state = queue.Reopen(*locked.Header, tx, l.state)
 	}
 	commands := make([]queue.Command, len(t.calls))
 	for i, c := range t.calls {
@@ -119,14 +120,36 @@ func (l *loop) commit(t *turn) (changes *queue.Changes, err error) {
 	if changes == nil {
 		return nil, err
 	}
+	changes.Header.Writer = l.engine.id
 	return changes, tx.Commit(changes)
 }
 
-func (l *loop) lock() (*store.Tx, store.Locked, error) {
-	if l.alone && l.state != nil {
-		return l.engine.store.Relock(context.Background(), &l.state.Header)
+// lock starts a turn's transaction. It presumes that the state is current only for a turn with calls:
+// that is sure to commit, and so to find out.
+func (l *loop) lock(t *turn) (*store.Tx, store.Locked, error) {
+	ctx, e := context.Background(), l.engine
+	if now, before, known := e.clock.estimate(); known && t.alone && l.state != nil && len(t.calls) > 0 {
+		presumed := store.Locked{Header: &l.state.Header, Now: max(now, l.state.UpdatedAt), Metered: l.metered}
+		t.began = before
+		tx, err := e.store.Resume(ctx, presumed)
+		return tx, presumed, err
 	}
-	return l.engine.store.Lock(context.Background(), l.ref)
+	t.began = time.Now()
+	tx, locked, err := e.store.Lock(ctx, l.ref)
+	if l.noticeStall(t); err == nil && !t.sweep {
+		// What came while another node had the lock need not wait for it again.
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		l.noticeWriter(locked.Writer)
+		l.fill(t)
+	}
+	return tx, locked, err
+}
+
+func (l *loop) noticeStall(t *turn) {
+	if time.Since(t.began) > stallAfter {
+		l.stalledAt = time.Now()
+	}
 }
 
 func (l *loop) steady() time.Duration { return min(l.engine.contact.steady(), time.Since(l.stalledAt)) }

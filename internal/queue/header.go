@@ -83,6 +83,8 @@ type Chores struct {
 
 // Signals is what other nodes poll for.
 type Signals struct {
+	// Writer is the node of the last commit.
+	Writer int64
 	// WakeAt is no later than the first timer or lease expiry.
 	WakeAt int64
 	// Offer changes with every commit that leaves work to be claimed.

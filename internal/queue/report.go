@@ -85,6 +85,14 @@ func (c Reports) announce(s *State) {
 
 func (c Reports) apply(s *State) {
 	for _, report := range c {
+		if head := s.lent[report.Receipt.Seq]; head != nil && s.tasks.items.get(head.Seq) != nil {
+			s.heads.adopt(head)
+		}
+		if report.given.Heartbeat == nil {
+			delete(s.lent, report.Receipt.Seq)
+		}
+	}
+	for _, report := range c {
 		report.announceRest(s)
 	}
 	for _, report := range c {

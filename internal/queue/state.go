@@ -94,6 +94,8 @@ type State struct {
 	schedules                     *rows[int64, Schedule]
 	forwards                      *rows[int64, Forward]
 	groups                        *rows[int64, Group]
+	// lent is heads from earlier states. A task may have been deleted since, so only one with an item is looked up.
+	lent map[int64]*Spec
 	// touched is the groups to review.
 	touched []*Group
 	changes Changes
@@ -125,6 +127,26 @@ func Open(header Header, source Source) *State {
 	s.schedules = newRows(s, Source.Schedules, func(r *Schedule) int64 { return r.ID }, (*Schedule).size)
 	s.forwards = newRows(s, Source.ForwardHeads, func(r *Forward) int64 { return r.Seq }, nil)
 	s.groups = newRows(s, Source.Groups, func(r *Group) int64 { return r.ID }, func(r *Group) int { return len(r.Name) + rowOverhead })
+	return s
+}
+
+// Reopen is Open for a node whose state, which may be nil, another node's commit has outdated.
+// It keeps what never changes of the tasks that were running, since their reports will most likely come here.
+func Reopen(header Header, source Source, old *State) *State {
+	s := Open(header, source)
+	if old == nil {
+		return s
+	}
+	// The heads of tasks that were reported elsewhere would pile up.
+	if s.lent = old.lent; s.lent == nil || int64(len(s.lent)) > 2*header.Tasks.Leased+turnLimit {
+		s.lent = map[int64]*Spec{}
+	}
+	for seq, cached := range old.specs.slots {
+		if item := old.tasks.items.slots[seq].row; item != nil && item.Lane == LeaseLane {
+			head := *cached.row
+			head.Payload, s.lent[seq] = nil, &head
+		}
+	}
 	return s
 }
 

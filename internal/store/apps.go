@@ -67,18 +67,21 @@ func (s *Store) Apps(ctx context.Context) ([]*App, error) {
 
 // Account implements queue.Source. The sums are exact: every turn that uses quota holds this lock until it commits.
 func (tx *Tx) Account(name string, now int64) (*queue.Account, error) {
-	app, err := apps.first(tx, appNamed(name, true))
-	if err != nil {
-		return nil, err
-	}
-	tx.app = app
-	account := &queue.Account{Quota: app.Quota, Submits: app.Submits}
+	// A statement of its own takes the lock, since one that waits for it would go on with the rows as they were.
+	tx.hold(&apps.shape, equal("name", name))
 	// Adding up here spares each database's own types for a sum.
-	where, args := joinConditions([]condition{equal("app", name), compare("id", "<>", tx.queue)})
-	st := statement{"SELECT waiting_count + held_count, leased_count, stored_bytes, starved_at FROM " + tx.dialect.useIndex(&queues.shape, queues.index("by_app")) + where, args}
-	var waiting, running, bytes, starvedAt int64
+	st := statement{"SELECT " + appUse.selected + ", id, waiting_count + held_count, leased_count, stored_bytes, starved_at FROM " +
+		apps.name + " JOIN " + queues.name + " ON app = " + apps.name + ".name WHERE app = ?", []any{[]byte(name)}}
+	var id, waiting, running, bytes, starvedAt int64
+	account := &queue.Account{}
 	others := &account.Others
-	return account, tx.query(st, []any{&waiting, &running, &bytes, &starvedAt}, func() error {
+	dest, decode := appUse.destination(&id, &waiting, &running, &bytes, &starvedAt)
+	return account, tx.query(st, dest, func() error {
+		if id == tx.queue {
+			app, err := decode()
+			account.Quota, account.Submits = app.Quota, app.Submits
+			return err
+		}
 		others.Unfinished, others.Running, others.Bytes = others.Unfinished+waiting+running, others.Running+running, others.Bytes+bytes
 		if now-starvedAt < queue.StarvedFor.Microseconds() {
 			account.Starved++
@@ -86,3 +89,5 @@ func (tx *Tx) Account(name string, now int64) (*queue.Account, error) {
 		return nil
 	})
 }
+
+var appUse = apps.without("name", "created_at", "metered")

@@ -47,6 +47,9 @@ type syntax struct {
 	// lockRow is a format of columns, table and condition. It reads the clock once it has the lock.
 	lockRow   string
 	forUpdate string
+	// holdRow is a format of a table with its WHERE. It locks that row and gives no result to read. If there is
+	// no such row it fails, by arithmetic, since no database has a plain way to do that.
+	holdRow string
 	// readOnly is 1 on a server that has stopped being the primary.
 	readOnly string
 	// lockSchema returns 1 once no other node is migrating. The lock ends with the connection.
@@ -76,7 +79,7 @@ type dialect interface {
 	insert(b *batch, mode conflictMode) []statement
 	deleteFrom(s *shape) string
 
-	// contended reports whether err is a deadlock or lock timeout, after which nothing has committed.
+	// contended reports whether err is a deadlock, a lock timeout or a failed holdRow, after which nothing has committed.
 	contended(err error) bool
 	// misconfigured reports whether err is one that waiting does not cure, such as a wrong password.
 	misconfigured(err error) bool

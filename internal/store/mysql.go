@@ -27,6 +27,7 @@ var mysqlSyntax = syntax{
 	beginSnapshot: "START TRANSACTION READ ONLY",
 	now:           mysqlNow,
 	lockRow:       "SELECT %s, " + mysqlNow + " FROM %s WHERE %s FOR UPDATE",
+	holdRow:       "SELECT 9223372036854775807 + (1 - COUNT(*)) INTO @held FROM %s FOR UPDATE",
 	forUpdate:     " FOR UPDATE",
 	readOnly:      "CONCAT(@@read_only) NOT IN ('0', 'OFF')",
 	lockSchema:    "SELECT COALESCE(GET_LOCK(LEFT(CONCAT('orbit.', DATABASE()), 64), 60), 0)",
@@ -202,7 +203,7 @@ func (*mySQL) insert(b *batch, mode conflictMode) []statement {
 			given.columns, given.shape.fields = append(given.columns, column), append(given.shape.fields, b.shape.fields[i])
 		}
 	}
-	values, args := given.values(0, b.len())
+	values, args := given.tuples(b.len()), given.arguments(0, b.len())
 	switch key := b.shape.fields[0].name; mode {
 	case replaceOnConflict:
 		values += " ON DUPLICATE KEY UPDATE " + b.shape.assignments("@ = VALUES(@)")
@@ -217,8 +218,8 @@ func isMySQLError(err error, numbers ...uint16) bool {
 	return ok && slices.Contains(numbers, refusal.Number)
 }
 
-// contended covers a lock wait timeout, a deadlock, and MariaDB's "record has changed".
-func (*mySQL) contended(err error) bool { return isMySQLError(err, 1205, 1213, 1020) }
+// contended covers a lock wait timeout, a deadlock, MariaDB's "record has changed" and an overflow.
+func (*mySQL) contended(err error) bool { return isMySQLError(err, 1205, 1213, 1020, 1690) }
 
 // misconfigured covers denied access, an unknown database and an unknown setting.
 func (*mySQL) misconfigured(err error) bool {

@@ -23,6 +23,7 @@ var postgresSyntax = syntax{
 	beginSnapshot: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
 	now:           postgresNow,
 	lockRow:       "SELECT *, " + postgresNow + " FROM (SELECT %s FROM %s WHERE %s FOR UPDATE) AS locked",
+	holdRow:       "SELECT 1 / COUNT(*) FROM (SELECT FROM %s FOR UPDATE) AS held /* fails if another node wrote first; Orbit then starts over */",
 	forUpdate:     " FOR UPDATE",
 	readOnly:      "pg_is_in_recovery()::int",
 	lockSchema:    "SELECT 1::bigint FROM pg_advisory_lock(hashtext('orbit_schema'))",
@@ -174,8 +175,7 @@ var postgresArrays = map[kind]string{numberKind: "bigint[]", nameKind: "text[]",
 // A column with one value throughout is sent once: unnest pads it with nulls, which that value replaces.
 func (*postgres) insert(b *batch, mode conflictMode) []statement {
 	if b.len() == 1 {
-		values, args := b.values(0, 1)
-		return []statement{{b.shape.insertInto() + "VALUES " + values + b.shape.onConflict(mode), args}}
+		return []statement{{b.shape.insertInto() + "VALUES " + b.tuples(1) + b.shape.onConflict(mode), b.arguments(0, 1)}}
 	}
 	values, arrays, args := make([]string, len(b.columns)), make([]string, len(b.columns)), make([]any, len(b.columns))
 	for i, column := range b.columns {
@@ -199,7 +199,7 @@ func postgresCode(err error) string {
 
 func (*postgres) contended(err error) bool {
 	code := postgresCode(err)
-	return code == "55P03" || code == "40P01" || code == "40001"
+	return code == "55P03" || code == "40P01" || code == "40001" || code == "22012"
 }
 
 // misconfigured covers the classes for authorization, a missing database or schema, and access rules.

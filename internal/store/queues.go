@@ -57,13 +57,13 @@ type Pulse struct {
 func (s *Store) Poll(ctx context.Context, since int64) (now int64, pulses []Pulse, err error) {
 	// The clock is the first row of a union, so that one statement returns it whatever else matches.
 	clock := s.dialect.syntax().now
-	st := statement{"SELECT 0, '', '', " + clock + ", " + s.dialect.syntax().readOnly + ", 0, 0 UNION ALL " +
-		"SELECT id, app, name, wake_at, last_offer, last_event, last_cancel FROM " + queues.name +
+	st := statement{"SELECT 0, '', '', " + clock + ", " + s.dialect.syntax().readOnly + ", 0, 0, 0 UNION ALL " +
+		"SELECT id, app, name, wake_at, last_offer, last_event, last_cancel, writer FROM " + queues.name +
 		" WHERE updated_at >= ? OR wake_at <= (SELECT " + clock + ")", []any{since}}
 	reign := s.primary.currentReign()
 	pulses, err = glanceFor(ctx, s, forPolling, func(tx *Tx) (found []Pulse, err error) {
 		var p Pulse
-		err = tx.query(st, []any{&p.ID, &p.App, &p.Name, &p.WakeAt, &p.Offer, &p.LastEvent, &p.LastCancel}, func() error {
+		err = tx.query(st, []any{&p.ID, &p.App, &p.Name, &p.WakeAt, &p.Offer, &p.LastEvent, &p.LastCancel, &p.Writer}, func() error {
 			if p.App != "" {
 				found = append(found, p)
 			} else if now = p.WakeAt; p.Offer != 0 {

@@ -30,6 +30,7 @@ var queues = declare(shape{
 	text("app", nameKind, "The app that owns the queue.", func(r *queue.Header) *string { return &r.App }),
 	text("name", nameKind, "The queue's name within its app.", func(r *queue.Header) *string { return &r.Name }),
 	number("token", "Random for each commit; tells a node whether its cache is current.", func(r *queue.Header) *int64 { return &r.Token }),
+	number("writer", "A random number for the node of the last commit.", func(r *queue.Header) *int64 { return &r.Writer }),
 	number("tick", "The last number given to a task, event or fence.", func(r *queue.Header) *int64 { return &r.Tick }),
 	document("settings", "The queue's settings, as JSON.", func(r *queue.Header) *orbit.QueueSettings { return &r.Settings }, nil),
 	number("succeeded_count", "Stored tasks that succeeded.", func(r *queue.Header) *int64 { return &r.Succeeded }),

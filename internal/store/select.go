@@ -122,25 +122,35 @@ func (tx *Tx) number(st statement) (value int64, err error) {
 	return value, err
 }
 
-// scan runs a statement that selects the table's columns, and then the extra ones.
-func (t *table[R]) scan(tx *Tx, st statement, extra ...any) ([]*R, error) {
+// destination returns where to scan the table's columns and then the extra ones, and how to make a row of them.
+func (t *table[R]) destination(extra ...any) (dest []any, decode func() (*R, error)) {
 	cells := make([]cell, len(t.columns))
-	dest := make([]any, len(cells), len(cells)+len(extra))
+	dest = make([]any, len(cells), len(cells)+len(extra))
 	for i, c := range t.columns {
 		if dest[i] = &cells[i].bytes; c.kind == numberKind {
 			dest[i] = &cells[i].number
 		}
 	}
-	var found []*R
-	err := tx.query(st, append(dest, extra...), func() error {
+	return append(dest, extra...), func() (*R, error) {
 		row := new(R)
-		for i, c := range t.columns {
-			if err := c.set(row, cells[i]); err != nil {
-				return err
+		for i := range t.columns {
+			if err := t.columns[i].set(row, cells[i]); err != nil {
+				return row, err
 			}
 		}
-		found = append(found, row)
-		return nil
+		return row, nil
+	}
+}
+
+// scan runs a statement that selects the table's columns, and then the extra ones.
+func (t *table[R]) scan(tx *Tx, st statement, extra ...any) (found []*R, err error) {
+	dest, decode := t.destination(extra...)
+	err = tx.query(st, dest, func() error {
+		row, err := decode()
+		if err == nil {
+			found = append(found, row)
+		}
+		return err
 	})
 	return found, err
 }

@@ -27,6 +27,7 @@ var sqliteSyntax = syntax{
 	beginSnapshot: "BEGIN",
 	now:           "orbit_now()",
 	lockRow:       "SELECT %s, orbit_now() FROM %s WHERE %s",
+	holdRow:       "SELECT abs(-9223372036854775807 - 1 + COUNT(*)) FROM %s",
 	readOnly:      "0",
 	lockSchema:    "SELECT 1",
 	countTables:   "SELECT COUNT(*) FROM sqlite_schema WHERE name = '%s'",
@@ -34,7 +35,7 @@ var sqliteSyntax = syntax{
 }
 
 // sqliteRows is how many rows one INSERT carries. More gains nothing without a network in between.
-const sqliteRows = 16
+const sqliteRows = 32
 
 func init() {
 	// SQLite's own clock stops at milliseconds.
@@ -122,12 +123,13 @@ func (*sqLite) atOrAfter(first, second string, a, b int64) condition {
 func (*sqLite) insert(b *batch, mode conflictMode) (statements []statement) {
 	// Any error ends the transaction, so SQLite need not keep a journal to undo one statement.
 	prefix, suffix := strings.Replace(b.shape.insertInto(), "INSERT", "INSERT OR FAIL", 1)+"VALUES ", b.shape.onConflict(mode)
-	for from, count := 0, sqliteRows; from < b.len(); from += count {
-		for count > b.len()-from {
-			count /= 2
+	for from, count := 0, sqliteRows; from < b.len(); count /= 2 {
+		if count > b.len()-from {
+			continue
 		}
-		values, args := b.values(from, from+count)
-		statements = append(statements, statement{prefix + values + suffix, args})
+		for text := prefix + b.tuples(count) + suffix; count <= b.len()-from; from += count {
+			statements = append(statements, statement{text, b.arguments(from, from+count)})
+		}
 	}
 	return statements
 }
@@ -139,7 +141,10 @@ func sqliteCode(err error) int {
 	return 0
 }
 
-func (*sqLite) contended(err error) bool { return sqliteCode(err) == sqlite3.SQLITE_BUSY }
+func (*sqLite) contended(err error) bool {
+	code := sqliteCode(err)
+	return code == sqlite3.SQLITE_BUSY || code == sqlite3.SQLITE_ERROR && strings.Contains(err.Error(), "integer overflow")
+}
 
 func (*sqLite) misconfigured(err error) bool {
 	code := sqliteCode(err)

@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	// ErrContended means that a lock was not free in time. Nothing committed; try again.
+	// ErrContended means that a lock was not free in time, or that another node wrote first. Nothing committed; try again.
 	ErrContended = errors.New("a database lock is held")
 	// ErrCommitUnknown means that a commit was sent and not confirmed.
 	ErrCommitUnknown = errors.New("the database did not confirm the commit")
@@ -78,8 +78,6 @@ type Tx struct {
 	// fresh is packedFresh, once it has been needed.
 	packedFresh []byte
 	fresh       []freshItem
-	// app is the queue's app, once its lock is held.
-	app *App
 	// broken is set when the connection's state is in doubt.
 	broken bool
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"slices"
+	"time"
 
 	"github.com/orbit-tasks/orbit"
 	"github.com/orbit-tasks/orbit/internal/queue"
@@ -19,67 +19,59 @@ type Locked struct {
 	Metered bool
 }
 
-// tokens is all of a header that a node needs to learn that it has the rest in memory.
-var tokens = queues.without(slices.DeleteFunc(fieldNames(queues.fields), func(name string) bool { return name == "token" })...)
-
-const meteredColumn = ", COALESCE((SELECT metered FROM orbit_apps WHERE orbit_apps.name = orbit_queues.app), 0) AS metered"
+const meteredColumn = "COALESCE((SELECT metered FROM orbit_apps WHERE orbit_apps.name = orbit_queues.app), 0)"
 
 // Lock starts a transaction that holds a queue's lock, creating the queue if need be.
 func (s *Store) Lock(ctx context.Context, ref queue.Ref) (*Tx, Locked, error) {
+	syntax := s.dialect.syntax()
+	lockRow := statement{fmt.Sprintf(syntax.lockRow, queues.selected+", "+meteredColumn+" AS metered", queues.name, "id = ?"), []any{ref.ID}}
 	for {
-		tx, locked, err := s.lock(ctx, ref, queues)
+		tx, err := s.begin(ctx, forWriting, syntax.beginWrite)
 		if err != nil {
 			return nil, Locked{}, err
 		}
-		if locked.Header != nil && locked.Ref == ref {
-			tx.enter(locked.Header)
-			return tx, locked, nil
+		var metered, now int64
+		found, err := queues.scan(tx, lockRow, &metered, &now)
+		if err == nil && len(found) > 0 && found[0].Ref == ref {
+			tx.enter(found[0])
+			return tx, Locked{found[0], now, metered != 0}, nil
 		}
-		if tx.Rollback(); locked.Header != nil {
-			return nil, Locked{}, orbit.CodeInvalid.Errorf("queue name %q has the same hash as another; choose a different one", ref.Name)
+		if tx.Rollback(); err == nil && len(found) > 0 {
+			err = orbit.CodeInvalid.Errorf("queue name %q has the same hash as another; choose a different one", ref.Name)
+		} else if err == nil {
+			err = s.createQueue(ctx, ref)
 		}
-		if err := s.createQueue(ctx, ref); err != nil {
+		if err != nil {
 			return nil, Locked{}, err
 		}
 	}
 }
 
-// Relock is Lock for a node that has most likely written the queue last. If so, the header is not read again.
-func (s *Store) Relock(ctx context.Context, known *queue.Header) (*Tx, Locked, error) {
-	tx, locked, err := s.lock(ctx, known.Ref, tokens)
-	switch {
-	case err != nil:
-	case locked.Header == nil:
-		tx.Rollback()
-		return s.Lock(ctx, known.Ref)
-	case locked.Token == known.Token:
-		locked.Header = known
-	default:
-		if locked.Header, err = tx.header(known.ID); err != nil {
-			tx.Rollback()
-		}
-	}
-	if err == nil {
-		tx.enter(locked.Header)
-	}
-	return tx, locked, err
-}
+// clockSlack is how far a presumed time may have fallen behind when the lock is taken.
+const clockSlack = time.Second
 
-func (s *Store) lock(ctx context.Context, ref queue.Ref, columns *table[queue.Header]) (*Tx, Locked, error) {
+// Resume is Lock for a node that presumes what Lock would say, and so saves a round trip. The lock is
+// taken along with the first read or the commit. If the presumption is wrong, that fails with ErrContended.
+func (s *Store) Resume(ctx context.Context, presumed Locked) (*Tx, error) {
 	syntax := s.dialect.syntax()
 	tx, err := s.begin(ctx, forWriting, syntax.beginWrite)
 	if err != nil {
-		return nil, Locked{}, err
+		return nil, err
 	}
-	var metered, now int64
-	found, err := columns.scan(tx, statement{fmt.Sprintf(syntax.lockRow, columns.selected+meteredColumn, queues.name, "id = ?"), []any{ref.ID}}, &metered, &now)
-	if len(found) == 0 || err != nil {
-		if err != nil {
-			tx.Rollback()
-		}
-		return tx, Locked{}, err
+	var metered int64
+	if presumed.Metered {
+		metered = 1
 	}
-	return tx, Locked{found[0], now, metered != 0}, nil
+	tx.enter(presumed.Header)
+	tx.hold(&queues.shape, equal("id", presumed.ID), equal("token", presumed.Token), equal(meteredColumn, metered),
+		condition{syntax.now + " BETWEEN ? AND ?", []any{presumed.Now, presumed.Now + clockSlack.Microseconds()}})
+	return tx, nil
+}
+
+// hold queues a statement that locks one row. If there is none, nothing after it runs.
+func (tx *Tx) hold(s *shape, conditions ...condition) {
+	where, args := joinConditions(conditions)
+	tx.session.send(statement{fmt.Sprintf(tx.dialect.syntax().holdRow, s.name+where), args})
 }
 
 func (s *Store) createQueue(ctx context.Context, ref queue.Ref) error {
@@ -110,8 +102,7 @@ func (tx *Tx) Commit(changes *queue.Changes) (err error) {
 	ticks.write(tx, &changes.Ticks)
 	forwards.write(tx, &changes.Forwards)
 	if changes.Account != nil {
-		tx.app.Submits = changes.Account.Submits
-		apps.update(tx, tx.app)
+		apps.update(tx, &App{Name: changes.Header.App, Submits: changes.Account.Submits}, "created_at", "quota", "metered")
 	}
 	queues.update(tx, changes.Header, "app", "name")
 	return tx.commit()

@@ -74,15 +74,24 @@ type batch struct {
 
 func (b *batch) len() int { return b.columns[0].len() }
 
-// values returns "(?, ?), (?, ?)" and its arguments for some of the rows.
-func (b *batch) values(from, to int) (sql string, args []any) {
-	args = make([]any, 0, (to-from)*len(b.columns))
+// tuples returns "(?, ?), (?, ?)" for a number of rows.
+func (b *batch) tuples(count int) string {
+	return strings.Repeat(",("+placeholders(len(b.columns))+")", count)[1:]
+}
+
+// arguments returns the values of some of the rows. One that repeats the value above it shares its allocation.
+func (b *batch) arguments(from, to int) []any {
+	args := make([]any, 0, (to-from)*len(b.columns))
 	for row := from; row < to; row++ {
 		for _, column := range b.columns {
-			args = append(args, column.at(row))
+			if row > from && column.same(row-1, row) {
+				args = append(args, args[len(args)-len(b.columns)])
+			} else {
+				args = append(args, column.at(row))
+			}
 		}
 	}
-	return strings.Repeat(",("+placeholders(len(b.columns))+")", to-from)[1:], args
+	return args
 }
 
 func placeholders(count int) string { return strings.Repeat(",?", count)[1:] }
@@ -155,7 +164,7 @@ func (t *table[R]) insert(tx *Tx, mode conflictMode, rows ...*R) {
 	}
 }
 
-// update writes one stored row, apart from columns that never change.
+// update writes one stored row, apart from the fixed columns.
 func (t *table[R]) update(tx *Tx, row *R, fixed ...string) {
 	values := t.gather(tx.queue, []*R{row}, len(t.fields)).columns
 	var set []string
