@@ -54,11 +54,16 @@ type Header struct {
 	SweepAt, SweptTo int64
 	Chores           Chores
 
-	// Fresh is the store's. The rules only pass it on.
-	Fresh []byte
+	Stock Stock
 
 	UpdatedAt int64
 	Signals
+}
+
+// Stock is the store's record of where the queue's items are. The rules only pass it on.
+type Stock struct {
+	Fresh              []byte
+	Bundles, TopBundle int64
 }
 
 // Chores is work of the queue's own that most queues have none of.

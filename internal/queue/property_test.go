@@ -237,7 +237,7 @@ func (g *game) compareStored() {
 	g.expect("reading", err, nil)
 	for i, want := range g.model.tasks {
 		got := tasks[i].View()
-		view := fmt.Sprintf("%s %s attempt %d result %s", got.BusinessKey, got.State, got.Attempt, got.Result)
+		view := fmt.Sprintf("%s %s attempt %d result %s", got.BusinessKey, got.State, got.Attempt, string(got.Result))
 		g.expect("a task", view, fmt.Sprintf("%s %s attempt %d result %s", want.BusinessKey, want.state, want.attempt, want.result))
 		g.expect("the obstacle of "+view, got.WaitingFor, g.model.obstacle(want))
 		g.expect("the version of "+view+" rising", got.Version > g.versions[i] || got.Version == g.versions[i] && view == g.views[i], true)

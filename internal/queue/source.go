@@ -5,7 +5,7 @@ type Source interface {
 	Specs(seqs []int64) ([]*Spec, error)
 	SpecsByKey(idempotencyKeys []string) ([]*Spec, error)
 	Items(track int64, seqs []int64) ([]*Item, error)
-	// ItemRange returns up to limit items of a track in order of number, from one number through another.
+	// ItemRange returns up to limit items of a track other than the tasks' in order of number, from one number through another.
 	ItemRange(track, from, through int64, limit int) ([]*Item, error)
 	// Lane returns up to limit items of a lane in order, starting at from.
 	Lane(track int64, lane LaneID, from Position, limit int) ([]*Item, error)
@@ -36,7 +36,8 @@ type Source interface {
 	Edges(parents []int64, limit int) ([]*Edge, error)
 	EdgesFrom(parent, at int64, limit int) ([]*Edge, error)
 	CountEdges(parent, from int64) (int64, error)
-	CountLane(track int64, lane LaneID) (int64, error)
+	// CountLine counts the tasks in the lane of a serial key.
+	CountLine(lane LaneID) (int64, error)
 	Groups(ids []int64) ([]*Group, error)
 	GroupsFrom(id int64, limit int) ([]*Group, error)
 	Schedules(ids []int64) ([]*Schedule, error)

@@ -34,3 +34,20 @@ func (s *Spec) appendTags(tags []*Tag) []*Tag {
 	}
 	return tags
 }
+
+// TroubleTag is on each unfinished task that has had an error, or was handed back for want of a handler.
+var TroubleTag = TagHash("trouble", "")
+
+func (s *State) tagTrouble(item *Item) {
+	if !item.Troubled && (item.Error != "" || item.Bounces > 0) {
+		item.Troubled = true
+		s.troubles.put(&Tag{TroubleTag, item.Seq})
+	}
+}
+
+func (s *State) untagTrouble(item *Item) {
+	if item.Troubled {
+		// Unless this turn has put it there, it is stored.
+		s.troubles.remove(s.troubles.adopt(&Tag{TroubleTag, item.Seq}))
+	}
+}

@@ -153,7 +153,7 @@ func (s *State) Describe(t *Task) (view orbit.Task, err error) {
 		view.BlockedBy = taskIDText(s.ID, s.unfinishedParent(t.Spec.Options.After))
 	case HeldLane:
 		if t.behind != 0 {
-			view.Blocks += must(s.source.CountLane(TaskTrack, t.behind))
+			view.Blocks += must(s.source.CountLine(t.behind))
 		}
 		if from := t.Item.Extra.EdgesFrom; from != 0 {
 			view.Blocks += must(s.source.CountEdges(t.Spec.Seq, from))

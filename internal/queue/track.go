@@ -44,7 +44,9 @@ type Item struct {
 	// Reported is set on a delivery whose last attempt ended by a report, not by running out.
 	Reported   bool
 	HasHistory bool
-	Extra      Extra
+	// Troubled is set on a task that has the TroubleTag.
+	Troubled bool
+	Extra    Extra
 }
 
 // Extra is the part of an item that most leave empty.
@@ -133,6 +135,9 @@ func (t *track) move(item *Item, to LaneID, rank int64) {
 	t.summary.count(to, 1)
 	if l := t.lanes[to]; l != nil {
 		l.add(item)
+	}
+	if t.id == TaskTrack {
+		t.state.tagTrouble(item)
 	}
 	t.items.put(item)
 }

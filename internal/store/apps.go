@@ -57,12 +57,12 @@ func appNamed(name string, lock bool) walk {
 
 // App returns an app, or nil.
 func (s *Store) App(ctx context.Context, name string) (*App, error) {
-	return glance(ctx, s, func(tx *Tx) (*App, error) { return apps.first(tx, appNamed(name, false)) })
+	return s.glance(ctx, func(tx *Tx) (*App, error) { return apps.first(tx, appNamed(name, false)) })
 }
 
 // Apps returns every app, by name.
 func (s *Store) Apps(ctx context.Context) ([]*App, error) {
-	return glance(ctx, s, func(tx *Tx) ([]*App, error) { return apps.read(tx, walk{}) })
+	return s.glance(ctx, func(tx *Tx) ([]*App, error) { return apps.read(tx, walk{}) })
 }
 
 // Account implements queue.Source. The sums are exact: every turn that uses quota holds this lock until it commits.

@@ -57,7 +57,7 @@ func (s *Store) Audit(ctx context.Context, app string, queues []string, query or
 	if len(queues) > 0 {
 		where = append(where, s.dialect.in("queue_name", vectorOf(queues)))
 	}
-	found, err := glance(ctx, s, func(tx *Tx) ([]*AuditEntry, error) {
+	found, err := s.glance(ctx, func(tx *Tx) ([]*AuditEntry, error) {
 		return audit.read(tx, walk{index: "by_app", where: where, descending: true, limit: query.Limit})
 	})
 	for _, entry := range found {
@@ -72,7 +72,7 @@ func (s *Store) PruneAudit(ctx context.Context, age time.Duration) error {
 	expired := walk{where: []condition{compare("id", "<", max(now-age.Microseconds(), 0)*auditSpread)}, limit: 500}
 	for err == nil {
 		var old []*AuditEntry
-		old, err = glance(ctx, s, func(tx *Tx) ([]*AuditEntry, error) { return audit.without("reason", "detail").read(tx, expired) })
+		old, err = s.glance(ctx, func(tx *Tx) ([]*AuditEntry, error) { return audit.without("reason", "detail").read(tx, expired) })
 		if len(old) == 0 {
 			break
 		}

@@ -74,7 +74,7 @@ func (tx *Tx) clusterID() (string, error) {
 
 // CheckInUse says why the database is not that of a cluster of this version. It changes nothing.
 func (s *Store) CheckInUse(ctx context.Context) error {
-	_, err := glance(ctx, s, (*Tx).clusterID)
+	_, err := s.glance(ctx, (*Tx).clusterID)
 	return err
 }
 

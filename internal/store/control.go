@@ -70,7 +70,7 @@ var forwardHeads = forwards.without("request")
 
 // Edges implements queue.Source.
 func (tx *Tx) Edges(parents []int64, limit int) ([]*queue.Edge, error) {
-	return readIn(tx, edges, walk{limit: limit}, "parent", parents)
+	return tx.readIn(edges, walk{limit: limit}, "parent", parents)
 }
 
 func edgesFrom(parent, at int64) []condition {
@@ -89,7 +89,7 @@ func (tx *Tx) CountEdges(parent, from int64) (int64, error) {
 
 // Groups implements queue.Source.
 func (tx *Tx) Groups(ids []int64) ([]*queue.Group, error) {
-	return readIn(tx, groups, walk{}, "id", ids)
+	return tx.readIn(groups, walk{}, "id", ids)
 }
 
 // GroupsFrom implements queue.Source.
@@ -99,7 +99,7 @@ func (tx *Tx) GroupsFrom(id int64, limit int) ([]*queue.Group, error) {
 
 // Schedules implements queue.Source.
 func (tx *Tx) Schedules(ids []int64) ([]*queue.Schedule, error) {
-	return readIn(tx, schedules, walk{}, "id", ids)
+	return tx.readIn(schedules, walk{}, "id", ids)
 }
 
 // SchedulesFrom returns up to limit schedules by name, from one on.
@@ -119,5 +119,5 @@ func (tx *Tx) Forwards(limit int) ([]*queue.Forward, error) {
 
 // ForwardHeads implements queue.Source.
 func (tx *Tx) ForwardHeads(seqs []int64) ([]*queue.Forward, error) {
-	return readIn(tx, forwardHeads, walk{}, "seq", seqs)
+	return tx.readIn(forwardHeads, walk{}, "seq", seqs)
 }

@@ -140,7 +140,7 @@ func (s *Store) DeleteCredential(ctx context.Context, app, name string, allow fu
 
 // Credentials returns an app's credentials, by name.
 func (s *Store) Credentials(ctx context.Context, app string) ([]*Credential, error) {
-	return glance(ctx, s, func(tx *Tx) ([]*Credential, error) {
+	return s.glance(ctx, func(tx *Tx) ([]*Credential, error) {
 		return credentials.read(tx, walk{where: []condition{equal("app", app)}})
 	})
 }
@@ -155,7 +155,7 @@ type Token struct {
 // Token looks up a token by its hash. It returns nil for one that is not known.
 func (s *Store) Token(ctx context.Context, hash string) (*Token, error) {
 	byHash := []condition{equal("token_hash", hash)}
-	return snapshot(ctx, s, func(tx *Tx) (_ *Token, err error) {
+	return s.snapshot(ctx, func(tx *Tx) (_ *Token, err error) {
 		var token Token
 		if token.Credential, err = credentials.first(tx, walk{index: "by_token", where: byHash}); err != nil {
 			return nil, err

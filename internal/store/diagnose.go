@@ -105,7 +105,7 @@ func (s *Store) Diagnose(ctx context.Context) (*orbit.Diagnosis, error) {
 		query, examine = "SELECT 'version', sqlite_version() UNION ALL SELECT 'journal_mode', journal_mode FROM pragma_journal_mode "+
 			"UNION ALL SELECT 'synchronous', synchronous FROM pragma_synchronous", e.sqLite
 	}
-	if _, err := glance(ctx, s, func(tx *Tx) (struct{}, error) {
+	if _, err := s.glance(ctx, func(tx *Tx) (struct{}, error) {
 		var name, value []byte
 		return struct{}{}, tx.query(plain(query), []any{&name, &value}, func() error { e.settings[string(name)] = string(value); return nil })
 	}); err != nil {

@@ -48,7 +48,7 @@ func (s *Store) Announce(ctx context.Context, node string, workers map[string][]
 
 // WorkersElsewhere returns an app's workers on the living nodes other than one.
 func (s *Store) WorkersElsewhere(ctx context.Context, app, node string) ([]orbit.WorkerInfo, error) {
-	return glance(ctx, s, func(tx *Tx) (workers []orbit.WorkerInfo, err error) {
+	return s.glance(ctx, func(tx *Tx) (workers []orbit.WorkerInfo, err error) {
 		now, err := tx.Now()
 		if err != nil {
 			return nil, err

@@ -11,7 +11,7 @@ var queueHeads = queues.without("fresh_work")
 
 // Queue returns a queue's header, or nil if it has not come into being.
 func (s *Store) Queue(ctx context.Context, id int64) (*queue.Header, error) {
-	return glance(ctx, s, func(tx *Tx) (*queue.Header, error) {
+	return s.glance(ctx, func(tx *Tx) (*queue.Header, error) {
 		return queueHeads.first(tx, walk{where: []condition{equal("id", id)}})
 	})
 }
@@ -26,7 +26,7 @@ func (s *Store) Queues(ctx context.Context, app string) ([]*queue.Header, error)
 	if app != "" {
 		all = walk{index: "by_app", where: []condition{equal("app", app)}}
 	}
-	return glance(ctx, s, func(tx *Tx) ([]*queue.Header, error) { return queueHeads.read(tx, all) })
+	return s.glance(ctx, func(tx *Tx) ([]*queue.Header, error) { return queueHeads.read(tx, all) })
 }
 
 // View is one queue at one moment, read with no lock.
@@ -37,7 +37,7 @@ type View struct {
 
 // ReadQueue calls read with a view of a queue. It returns the zero T if there is no such queue.
 func ReadQueue[T any](ctx context.Context, s *Store, id int64, read func(View) (T, error)) (T, error) {
-	return snapshot(ctx, s, func(tx *Tx) (none T, err error) {
+	return s.snapshot(ctx, func(tx *Tx) (none T, err error) {
 		header, err := tx.header(id)
 		if header == nil {
 			return none, err
@@ -61,7 +61,7 @@ func (s *Store) Poll(ctx context.Context, since int64) (now int64, pulses []Puls
 		"SELECT id, app, name, wake_at, last_offer, last_event, last_cancel, writer FROM " + queues.name +
 		" WHERE updated_at >= ? OR wake_at <= (SELECT " + clock + ")", []any{since}}
 	reign := s.primary.currentReign()
-	pulses, err = glanceFor(ctx, s, forPolling, func(tx *Tx) (found []Pulse, err error) {
+	pulses, err = s.glanceFor(ctx, forPolling, func(tx *Tx) (found []Pulse, err error) {
 		var p Pulse
 		err = tx.query(st, []any{&p.ID, &p.App, &p.Name, &p.WakeAt, &p.Offer, &p.LastEvent, &p.LastCancel, &p.Writer}, func() error {
 			if p.App != "" {
@@ -83,7 +83,7 @@ func (s *Store) Poll(ctx context.Context, since int64) (now int64, pulses []Puls
 
 // Unsettled returns which of a queue's tasks are pending or running.
 func (s *Store) Unsettled(ctx context.Context, queueID int64, seqs []int64) (map[int64]bool, error) {
-	return snapshotFor(ctx, s, forPolling, func(tx *Tx) (map[int64]bool, error) {
+	return s.snapshotFor(ctx, forPolling, func(tx *Tx) (map[int64]bool, error) {
 		header, err := tx.header(queueID)
 		if header == nil {
 			return nil, err

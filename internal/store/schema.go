@@ -52,7 +52,9 @@ var queues = declare(shape{
 	number("last_event", "The tick of the newest event.", func(r *queue.Header) *int64 { return &r.LastEvent }),
 	number("last_cancel", "The tick of the newest request to stop a running task.", func(r *queue.Header) *int64 { return &r.LastCancel }),
 }, summaryColumns(func(r *queue.Header) *queue.Summary { return &r.Tasks }), []column[queue.Header]{
-	text("fresh_work", blobKind, "Rows of orbit_work that changed in the last few commits, packed. That table has all the others.", func(r *queue.Header) *[]byte { return &r.Fresh }),
+	number("bundle_count", "Its rows in orbit_backlog.", func(r *queue.Header) *int64 { return &r.Stock.Bundles }),
+	number("top_bundle", "None of those is higher.", func(r *queue.Header) *int64 { return &r.Stock.TopBundle }),
+	text("fresh_work", blobKind, "Stands in for the rows of orbit_work that changed in the last few commits, packed.", func(r *queue.Header) *[]byte { return &r.Stock.Fresh }),
 })...)
 
 var specs = declare(shape{
@@ -78,7 +80,7 @@ var specs = declare(shape{
 
 var tags = declare(shape{
 	name: "orbit_tags", perQueue: true, keyLength: 2,
-	comment: "Finds tasks by business key, serial key, label, group or schedule. Tasks without them write nothing here.",
+	comment: "Finds tasks by business key, serial key, label, group or schedule, and unfinished ones that have had trouble. Tasks without them write nothing here.",
 },
 	number("tag", "A hash of the field and its value.", func(r *queue.Tag) *int64 { return &r.Hash }),
 	number("seq", "The task.", func(r *queue.Tag) *int64 { return &r.Seq }),
@@ -87,7 +89,7 @@ var tags = declare(shape{
 var items = declare(shape{
 	name: "orbit_work", perQueue: true, keyLength: 2,
 	indexes: []index{{"by_lane", []string{"lane", "track", "lane_rank", "seq"}}},
-	comment: "The changing state of unfinished work, unless it is in the fresh_work of orbit_queues. A row is deleted when its work ends.",
+	comment: "The changing state of unfinished work, unless it is in orbit_backlog or the fresh_work of orbit_queues. A row is deleted when its work ends.",
 },
 	number("track", "0 tasks, 1 turns of groups, 2 ticks, 3 deadlines, 4 news for dependants, 5 events that retention must revisit; above 7, deliveries.", func(r *queue.Item) *int64 { return &r.Track }),
 	number("seq", "The task, or the event being delivered.", func(r *queue.Item) *int64 { return &r.Seq }),
@@ -100,9 +102,10 @@ var items = declare(shape{
 	number("excused", "Attempts made before the last manual retry.", func(r *queue.Item) *int64 { return &r.Excused }),
 	number("bounces", "Returns in a row for want of a handler.", func(r *queue.Item) *int64 { return &r.Bounces }),
 	number("fence", "The tick of the last lease.", func(r *queue.Item) *int64 { return &r.Fence }),
-	flags("flags", "The sum of: 1 holds its serial key, 2 asked to cancel, 4 has a row in orbit_progress, 8 its last attempt was reported on, 16 has rows in orbit_history.",
+	flags("flags", "The sum of: 1 holds its serial key, 2 asked to cancel, 4 has a row in orbit_progress, 8 its last attempt was reported on, 16 has rows in orbit_history, 32 is tagged as troubled.",
 		func(r *queue.Item) *bool { return &r.HoldsKey }, func(r *queue.Item) *bool { return &r.CancelRequested },
-		func(r *queue.Item) *bool { return &r.HasProgress }, func(r *queue.Item) *bool { return &r.Reported }, func(r *queue.Item) *bool { return &r.HasHistory }),
+		func(r *queue.Item) *bool { return &r.HasProgress }, func(r *queue.Item) *bool { return &r.Reported }, func(r *queue.Item) *bool { return &r.HasHistory },
+		func(r *queue.Item) *bool { return &r.Troubled }),
 	text("serial_key", keyKind, "The key whose line it joins when due.", func(r *queue.Item) *string { return &r.Key }),
 	text("worker", keyKind, "The holder of the last lease.", func(r *queue.Item) *string { return &r.Worker }),
 	text("error", blobKind, "Why the last attempt did not succeed.", func(r *queue.Item) *string { return &r.Error }),

@@ -30,30 +30,41 @@ const smallLane = 20_000
 
 var ofTasks = equal("track", int64(queue.TaskTrack))
 
-// unfinished leaves out the fresh tasks.
-func (v View) unfinished(where ...condition) postings {
+// inRows lists the tasks that have a row in orbit_work.
+func (v View) inRows(where ...condition) postings {
 	return v.postings(&items.shape, "", "seq", append(where, ofTasks)...)
 }
 
 // inLanes lists the tasks in the lanes from one through another.
 func (v View) inLanes(from, through queue.LaneID) postings {
-	return union(v.freshInLanes(from, through), v.restedInLanes(from, through))
+	return union(v.packedInLanes(from, through), v.rowsInLanes(from, through))
 }
 
-func (v View) freshInLanes(from, through queue.LaneID) postings {
-	return func(span Span, limit int) (seqs []int64, err error) {
+// packedInLanes lists those that have no row.
+func (v View) packedInLanes(from, through queue.LaneID) postings {
+	inLanes := func(item *queue.Item) bool { return item.Lane >= from && item.Lane <= through }
+	return union(func(span Span, limit int) (seqs []int64, err error) {
 		fresh, err := v.freshItems()
-		before, _ := findFresh(fresh, queue.TaskTrack, span.Before)
+		before, _ := fresh.find(queue.TaskTrack, span.Before)
 		for i := before - 1; i >= 0 && fresh[i].Seq >= span.From && len(seqs) < limit; i-- {
-			if fresh[i].Lane >= from && fresh[i].Lane <= through {
+			if inLanes(&fresh[i].Item) {
 				seqs = append(seqs, fresh[i].Seq)
 			}
 		}
 		return seqs, err
-	}
+	}, func(span Span, limit int) (seqs []int64, err error) {
+		if !inLanes(&queue.Item{Lane: queue.ReadyLane}) {
+			return nil, nil
+		}
+		found, err := v.walkBacklog(span, true, limit)
+		for _, item := range found {
+			seqs = append(seqs, item.Seq)
+		}
+		return seqs, err
+	})
 }
 
-func (v View) restedInLanes(from, through queue.LaneID) postings {
+func (v View) rowsInLanes(from, through queue.LaneID) postings {
 	between := func(lane string) []condition {
 		return []condition{compare(lane, ">=", int64(from)), compare(lane, "<=", int64(through))}
 	}
@@ -67,7 +78,7 @@ func (v View) restedInLanes(from, through queue.LaneID) postings {
 		return seqs, err
 	})
 	// The sum keeps the database off the index of lanes.
-	dense := v.unfinished(between("lane + 0")...)
+	dense := v.inRows(between("lane + 0")...)
 	return func(span Span, limit int) ([]int64, error) {
 		if newest, err := v.denseStart(dense, span, limit); len(newest) == limit || err != nil {
 			return newest, err
@@ -86,7 +97,7 @@ func (v View) restedInLanes(from, through queue.LaneID) postings {
 
 // denseStart looks among only the newest unfinished tasks of a span, where a common lane fills a page at once.
 func (v View) denseStart(dense postings, span Span, limit int) ([]int64, error) {
-	newest, err := v.unfinished()(span, 4*limit)
+	newest, err := v.inRows()(span, 4*limit)
 	if len(newest) == 0 {
 		return nil, err
 	}
@@ -109,6 +120,10 @@ func union(lists ...postings) postings {
 	}
 }
 
+func (v View) tagged(hash int64) postings {
+	return v.postings(&tags.shape, "", "seq", equal("tag", hash))
+}
+
 func (v View) ended(state orbit.State) postings {
 	return v.postings(&events.shape, "by_ending", "task_seq", equal("ending", string(state)))
 }
@@ -118,7 +133,7 @@ func (v View) pending(obstacle orbit.Obstacle) postings {
 	timers := v.inLanes(queue.TimerLane, queue.TimerLane)
 	switch paused := v.Settings.Paused; {
 	case obstacle == "":
-		return union(v.freshInLanes(0, queue.Never), v.unfinished())
+		return union(v.packedInLanes(0, queue.Never), v.inRows())
 	case obstacle == orbit.WaitingForTime, obstacle == orbit.WaitingForWorker && (paused || v.Chores.Limited):
 		return timers
 	case obstacle == orbit.WaitingForDependency:
@@ -126,7 +141,7 @@ func (v View) pending(obstacle orbit.Obstacle) postings {
 	case obstacle == orbit.WaitingForKey:
 		return v.inLanes(queue.BlockedLane+1, queue.FirstGroupLane-1)
 	case obstacle == orbit.WaitingForWorker:
-		return union(ready, v.unfinished(compare("bounces", ">", int64(0))))
+		return union(ready, v.tagged(queue.TroubleTag))
 	case paused != (obstacle == orbit.WaitingForPause):
 		return union()
 	case obstacle == orbit.WaitingForLimit && !v.Chores.Limited:
@@ -139,7 +154,7 @@ func (v View) pending(obstacle orbit.Obstacle) postings {
 func (v View) filterPostings(filter *orbit.TaskFilter) (lists []postings) {
 	tagged := func(field, value string) {
 		if value != "" {
-			lists = append(lists, v.postings(&tags.shape, "", "seq", equal("tag", queue.TagHash(field, value))))
+			lists = append(lists, v.tagged(queue.TagHash(field, value)))
 		}
 	}
 	tagged(queue.BusinessKeyTag, filter.BusinessKey)
@@ -165,7 +180,7 @@ func (v View) filterPostings(filter *orbit.TaskFilter) (lists []postings) {
 	case filter.State == orbit.StatePending && !byError:
 		lists = append(lists, v.pending(filter.WaitingFor))
 	case byError:
-		lists = append(lists, union(v.unfinished(compare("error", "<>", "")), v.ended(orbit.StateFailed), v.ended(orbit.StateCancelled)))
+		lists = append(lists, union(v.tagged(queue.TroubleTag), v.ended(orbit.StateFailed), v.ended(orbit.StateCancelled)))
 	case len(lists) == 0:
 		lists = append(lists, v.postings(&specs.shape, "", "seq"))
 	}

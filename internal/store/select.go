@@ -83,7 +83,7 @@ func (t *table[R]) first(tx *Tx, w walk) (*R, error) {
 }
 
 // readIn returns the rows of a walk whose column has one of the values.
-func readIn[R any, V scalar](tx *Tx, t *table[R], w walk, column string, values []V) ([]*R, error) {
+func (tx *Tx) readIn[R any, V scalar](t *table[R], w walk, column string, values []V) ([]*R, error) {
 	var found []*R
 	where := slices.Clip(w.where)
 	for chunk := range slices.Chunk(values, tx.dialect.syntax().maxList) {
@@ -160,11 +160,11 @@ func (tx *Tx) query(st statement, dest []any, each func() error) error {
 }
 
 // snapshot runs reads that see one moment of the database and take no locks.
-func snapshot[T any](ctx context.Context, s *Store, read func(*Tx) (T, error)) (T, error) {
-	return snapshotFor(ctx, s, forReading, read)
+func (s *Store) snapshot[T any](ctx context.Context, read func(*Tx) (T, error)) (T, error) {
+	return s.snapshotFor(ctx, forReading, read)
 }
 
-func snapshotFor[T any](ctx context.Context, s *Store, p purpose, read func(*Tx) (T, error)) (result T, err error) {
+func (s *Store) snapshotFor[T any](ctx context.Context, p purpose, read func(*Tx) (T, error)) (result T, err error) {
 	tx, err := s.begin(ctx, p, s.dialect.syntax().beginSnapshot)
 	if err != nil {
 		return result, err
@@ -174,11 +174,11 @@ func snapshotFor[T any](ctx context.Context, s *Store, p purpose, read func(*Tx)
 }
 
 // glance runs one read, which needs no transaction.
-func glance[T any](ctx context.Context, s *Store, read func(*Tx) (T, error)) (T, error) {
-	return glanceFor(ctx, s, forReading, read)
+func (s *Store) glance[T any](ctx context.Context, read func(*Tx) (T, error)) (T, error) {
+	return s.glanceFor(ctx, forReading, read)
 }
 
-func glanceFor[T any](ctx context.Context, s *Store, p purpose, read func(*Tx) (T, error)) (result T, err error) {
+func (s *Store) glanceFor[T any](ctx context.Context, p purpose, read func(*Tx) (T, error)) (result T, err error) {
 	tx, err := s.begin(ctx, p, "")
 	if err != nil {
 		return result, err

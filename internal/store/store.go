@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"net/url"
 	"time"
+
+	"github.com/orbit-tasks/orbit/internal/queue"
 )
 
 var (
@@ -75,9 +77,10 @@ type Tx struct {
 	// reign ends when the host that the transaction began on is no longer the primary.
 	reign context.Context
 	queue int64
-	// fresh is packedFresh, once it has been needed.
-	packedFresh []byte
-	fresh       []freshItem
+	// stock is the queue's, as stored. fresh and backlog are as much of it as has been needed.
+	stock   queue.Stock
+	fresh   freshItems
+	backlog backlog
 	// broken is set when the connection's state is in doubt.
 	broken bool
 }
@@ -174,4 +177,4 @@ func (s *Store) transact(ctx context.Context, change func(*Tx) error) error {
 func (tx *Tx) Now() (int64, error) { return tx.number(plain("SELECT " + tx.dialect.syntax().now)) }
 
 // Now reads the database's clock, in microseconds.
-func (s *Store) Now(ctx context.Context) (int64, error) { return glance(ctx, s, (*Tx).Now) }
+func (s *Store) Now(ctx context.Context) (int64, error) { return s.glance(ctx, (*Tx).Now) }

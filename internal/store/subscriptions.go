@@ -42,17 +42,17 @@ func (tx *Tx) Subscriptions() ([]*queue.Subscription, error) { return subscripti
 
 // Acks implements queue.Source.
 func (tx *Tx) Acks(track int64, seqs []int64) ([]*queue.Ack, error) {
-	return readIn(tx, acks, walk{where: []condition{equal("track", track)}}, "seq", seqs)
+	return tx.readIn(acks, walk{where: []condition{equal("track", track)}}, "seq", seqs)
 }
 
 // Events implements queue.Source.
 func (tx *Tx) Events(seqs []int64) ([]*queue.Event, error) {
-	return readIn(tx, events, walk{}, "seq", seqs)
+	return tx.readIn(events, walk{}, "seq", seqs)
 }
 
 // EventHeadsAt implements queue.Source.
 func (tx *Tx) EventHeadsAt(seqs []int64) ([]*queue.Event, error) {
-	return readIn(tx, eventHeads, walk{}, "seq", seqs)
+	return tx.readIn(eventHeads, walk{}, "seq", seqs)
 }
 
 // EventsAfter implements queue.Source.
@@ -73,7 +73,7 @@ type Webhook struct {
 
 // Webhooks returns every subscription that pushes.
 func (s *Store) Webhooks(ctx context.Context) ([]Webhook, error) {
-	return glance(ctx, s, func(tx *Tx) (found []Webhook, err error) {
+	return s.glance(ctx, func(tx *Tx) (found []Webhook, err error) {
 		var w Webhook
 		st := plain("SELECT q.id, q.app, q.name, s.name FROM " + subscriptions.name + " s JOIN " + queues.name + " q ON q.id = s.queue_id WHERE s.pushes = 1")
 		err = tx.query(st, []any{&w.Queue.ID, &w.Queue.App, &w.Queue.Name, &w.Subscription}, func() error {

@@ -82,9 +82,9 @@ func (s *Store) createQueue(ctx context.Context, ref queue.Ref) error {
 }
 
 // Commit writes a turn's changes under a new token, and ends the transaction.
-func (tx *Tx) Commit(changes *queue.Changes) (err error) {
+func (tx *Tx) Commit(changes *queue.Changes) error {
 	changes.Header.Token = rand.Int64()
-	if changes.Header.Fresh, err = tx.writeItems(&changes.Items); err != nil {
+	if err := tx.writeItems(&changes.Header.Stock, &changes.Items); err != nil {
 		return err
 	}
 	specs.write(tx, &changes.Specs)
