@@ -124,6 +124,9 @@ func (r *recording) checkTasks(c cluster) {
 			expect(c.t, "a task's state and payload", string(task.State)+string(task.Payload), string(state)+awkward)
 		}
 	}
+	for i := range backlogLength {
+		c.claim("backlog", fmt.Sprint("backlog_", i))
+	}
 	c.claim("billing", "ready")
 	must(client.Complete(ctx, orbit.Completion{Receipt: r.Receipt, Result: []byte("1")}))
 	expect(c.t, "the result that a dependant gets", string(c.claim("billing", "dependant").Dependencies[0].Result), "1")

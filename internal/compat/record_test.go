@@ -10,6 +10,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"flag"
+	"fmt"
 	"net/http"
 	"net/url"
 	"os"
@@ -77,7 +78,7 @@ func (r *recording) settings(c cluster) {
 		Name: "biller", Scopes: []orbit.Scope{orbit.ScopeSubmit}, Queues: []string{"billing"}, ExpiresAt: farFuture,
 	})).Token
 	r.Token = must(c.Client.RotateCredential(ctx, orbit.DefaultApp, "biller", orbit.CredentialRotation{})).Token
-	for _, queue := range []string{"billing", "reports", "orders"} {
+	for _, queue := range []string{"billing", "reports", "orders", "backlog"} {
 		c.call(http.MethodPut, "/v1/queues/"+queue, `{"lease":"1h","retention":%q,"max_running":50}`, century)
 	}
 	c.call(http.MethodPut, "/v1/queues/billing/groups/tenant", `{"max_running":2}`)
@@ -111,7 +112,13 @@ func (r *recording) tasks(c cluster) {
 	r.submit(c, "billing", "dependant", orbit.After(r.Tasks["running"]))
 	r.submit(c, "billing", "delayed", orbit.RunAt(farFuture), orbit.UniqueKey("reminder"), orbit.Deadline(farFuture.Add(time.Hour)))
 	r.submit(c, "billing", "ready", orbit.Priority(5))
+	for i := range backlogLength {
+		r.submit(c, "backlog", fmt.Sprint("backlog_", i))
+	}
 }
+
+// backlogLength is enough commits for the first tasks of a queue to have come to rest.
+const backlogLength = 12
 
 // deliveries leaves the first event acknowledged and the second dead.
 func (r *recording) deliveries(c cluster) {
