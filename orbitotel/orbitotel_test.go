@@ -113,7 +113,11 @@ func TestEachTaskJoinsTheTraceOfItsOwnSubmit(t *testing.T) {
 	running, _ := r.start("a span that the worker runs under")
 	stopped := make(chan error)
 	go func() { stopped <- worker.Run(running) }()
-	t.Cleanup(func() { <-stopped })
+	t.Cleanup(func() {
+		if err := <-stopped; err != nil {
+			t.Errorf("running the worker: %v", err)
+		}
+	})
 
 	for _, name := range []string{"run single", "run batch", "run atomic"} {
 		r.expectSpan(name, submitter)
