@@ -20,10 +20,6 @@ const (
 	// they finish work, and the leases out bound them.
 	inboxItems = 50_000
 	inboxBytes = 64 << 20
-	// After a turn has answered a crowd of submits, more usually follow at once. For up to crowdPatience,
-	// other calls wait to share their commit.
-	crowd         = 8
-	crowdPatience = 2 * time.Millisecond
 	// aloneAfter is for how long no other node must have written the queue before turns presume that none has.
 	aloneAfter = 2 * time.Second
 	// idleAfter is when a loop with nothing to do ends and frees its cache.
@@ -109,9 +105,7 @@ func (l *loop) run() {
 			return
 		}
 		if expired = false; next != nil {
-			if l.take(next); next.submitted >= crowd {
-				l.awaitSubmits()
-			}
+			l.take(next)
 			continue
 		}
 		idle.Reset(idleAfter)
@@ -126,22 +120,6 @@ func (l *loop) run() {
 			l.dropCache()
 		}
 	}
-}
-
-func (l *loop) awaitSubmits() {
-	for over := time.After(crowdPatience); !l.hasSubmits(); {
-		select {
-		case <-l.wake:
-		case <-over:
-			return
-		}
-	}
-}
-
-func (l *loop) hasSubmits() bool {
-	l.engine.mu.Lock()
-	defer l.engine.mu.Unlock()
-	return slices.ContainsFunc(l.inbox, func(c call) bool { return c.adds() })
 }
 
 // gather returns the next turn's work, or nil if there is none. With none, the loop may leave.
