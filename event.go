@@ -52,7 +52,7 @@ type EventData struct {
 // duplicate keys, invalid UTF-8 and lone surrogates.
 func ParseEvent(raw []byte) (Event, error) {
 	var event Event
-	if err := jsonx.Decode(raw, &event); err != nil {
+	if err := event.UnmarshalJSON(bytes.Trim(raw, " \t\r\n")); err != nil {
 		return Event{}, CodeInvalid.Errorf("event: %v", err)
 	}
 	return event, nil

@@ -71,6 +71,7 @@ func run[G any](ctx context.Context, client *Client, path string, settings *runS
 		client: client, target: target, origin: time.Now().Add(-time.Millisecond), free: settings.concurrency,
 		granted: r.start, renewAll: r.renewAll, wake: make(chan struct{}, 1), changed: make(chan struct{}, 1),
 	}
+	defer r.link.crew.dismiss()
 	linked, unlink := context.WithCancel(context.WithoutCancel(ctx))
 	var refusal error
 	unlinked := make(chan struct{})
