@@ -9,6 +9,7 @@ import (
 	"github.com/orbit-tasks/orbit"
 	"github.com/orbit-tasks/orbit/internal/auth"
 	"github.com/orbit-tasks/orbit/internal/engine"
+	"github.com/orbit-tasks/orbit/internal/queue"
 	"github.com/orbit-tasks/orbit/internal/store"
 )
 
@@ -43,7 +44,7 @@ func submitMany(t *testing.T, s *Service, queueName string, count int) (ids []st
 	return ids
 }
 
-// actLate follows an action to its end with calls that are all out of time. It returns each call's tasks, newest first.
+// actLate follows an action to its end with calls that are all out of time. It returns each call's tasks.
 func actLate(t *testing.T, s *Service, verb orbit.Verb, meanwhile func()) (calls [][]string, count int) {
 	bulk := orbit.BulkRequest{Action: verb, Filter: &orbit.TaskFilter{Type: "t"}}
 	for more := true; more; meanwhile() {
@@ -61,24 +62,27 @@ func actLate(t *testing.T, s *Service, verb orbit.Verb, meanwhile func()) (calls
 
 func TestLateBulkCallAnswersWithACursorAndKeepsTheOrder(t *testing.T) {
 	s := newService(t)
-	ids := slices.Concat(submitMany(t, s, "a", 650), submitMany(t, s, "b", 600))
-	slices.SortFunc(ids, listingOrder)
-
-	calls, count := actLate(t, s, orbit.VerbCancel, func() {})
-	if want := slices.Collect(slices.Chunk(ids, bulkStep)); count != len(ids) || !slices.EqualFunc(calls, want, slices.Equal) {
-		t.Fatalf("%d calls cancelled %d tasks; want all %d, a step in each call, newest first", len(calls), count, len(ids))
+	first, second := slices.Concat(submitMany(t, s, "a", 650), submitMany(t, s, "a", 600)), submitMany(t, s, "b", 600)
+	if queue.RefOf(orbit.DefaultApp, "b").ID < queue.RefOf(orbit.DefaultApp, "a").ID {
+		first, second = second, first
 	}
-
+	oldestFirst := slices.Concat(first, second)
+	slices.Reverse(first)
+	slices.Reverse(second)
+	expectSteps := func(verb orbit.Verb, ids []string, meanwhile func()) {
+		t.Helper()
+		calls, count := actLate(t, s, verb, meanwhile)
+		if count != len(ids) || !slices.EqualFunc(calls, slices.Collect(slices.Chunk(ids, bulkStep)), slices.Equal) {
+			t.Fatalf("%s: %d calls acted on %d tasks; want all %d in order, a step in each call", verb, len(calls), count, len(ids))
+		}
+	}
+	expectSteps(orbit.VerbCancel, slices.Concat(first, second), func() {})
 	// A task that was retried and matches again, or a new one, is not taken up.
-	calls, count = actLate(t, s, orbit.VerbRetry, func() {
-		again := orbit.BulkRequest{Action: orbit.VerbCancel, Tasks: []orbit.BulkItem{{ID: ids[999]}, {ID: submitMany(t, s, "b", 1)[0]}}}
+	expectSteps(orbit.VerbRetry, oldestFirst, func() {
+		again := orbit.BulkRequest{Action: orbit.VerbCancel, Tasks: []orbit.BulkItem{{ID: oldestFirst[0]}, {ID: submitMany(t, s, "b", 1)[0]}}}
 		_, err := s.Bulk(t.Context(), admin, again)
 		check(t, err)
 	})
-	want := [][]string{ids[800:1000], ids[600:800], ids[400:600], ids[200:400], ids[:200], ids[1050:], ids[1000:1050]}
-	if count != len(ids) || !slices.EqualFunc(calls, want, slices.Equal) {
-		t.Fatalf("%d calls retried %d tasks; want all %d, a step in each call, from the oldest of each page", len(calls), count, len(ids))
-	}
 }
 
 func TestBulkRefusesACursorThatItDidNotGive(t *testing.T) {

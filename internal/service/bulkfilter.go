@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -46,27 +47,29 @@ func (s *Service) countBulk(ctx context.Context, who *auth.Caller, filters []orb
 	return page, nil
 }
 
-// bulkCursor is where an action with a filter goes on: with the tasks that are older than before.
-// If a page was left half done, only those newer than after remain of it, and then is the page's own next cursor.
-type bulkCursor struct{ before, after, then string }
-
-func (c bulkCursor) String() string {
-	if c.after == "" {
-		return c.before
-	}
-	return c.before + "." + c.after + "." + c.then
+// bulkCursor is where an action with a filter goes on. It takes the queues in order of id.
+type bulkCursor struct {
+	// end keeps out the tasks that came after the action began.
+	end  int64
+	last queue.TaskID
 }
 
-// parseBulkCursor leaves before and then to the listings that take them.
-func parseBulkCursor(text string) (bulkCursor, error) {
-	parts := strings.Split(text, ".")
-	if len(parts) != 3 {
-		return bulkCursor{before: text}, nil
+func (c bulkCursor) String() string { return queue.Cursor(c.end) + "." + c.last.String() }
+
+func parseBulkCursor(text string, queues []*queue.Header) (c bulkCursor, _ error) {
+	if text == "" {
+		for _, header := range queues {
+			c.end = max(c.end, header.Tick+1)
+		}
+		return c, nil
 	}
-	if _, err := queue.ParseTaskID(parts[1]); err != nil {
-		return bulkCursor{}, queue.BadCursor(text)
+	end, last, _ := strings.Cut(text, ".")
+	var badEnd, badLast *orbit.Error
+	c.end, badEnd = queue.ParseCursor(end)
+	if c.last, badLast = queue.ParseTaskID(last); badEnd != nil || badLast != nil || c.end == 0 {
+		return c, queue.BadCursor(text)
 	}
-	return bulkCursor{parts[0], parts[1], parts[2]}, nil
+	return c, nil
 }
 
 // bulkByFilter acts on one page of the tasks that match, or on as much of it as it can before it is late.
@@ -78,76 +81,61 @@ func (s *Service) bulkByFilter(ctx context.Context, who *auth.Caller, bulk *orbi
 	if bulk.DryRun {
 		return s.countBulk(ctx, who, filters)
 	}
-	at, err := parseBulkCursor(bulk.Cursor)
+	queues, err := s.queuesToSearch(ctx, who, new(*bulk.Filter))
 	if err != nil {
 		return nil, err
 	}
-	items, next, err := s.listBulk(ctx, who, filters, at)
+	at, err := parseBulkCursor(bulk.Cursor, queues)
 	if err != nil {
 		return nil, err
 	}
-	// Oldest first, retried tasks rejoin their keys' lines in order and parents come before their
-	// dependants. Newest first, a cancel does not let the next task in a line start.
-	oldestFirst := bulk.Action != orbit.VerbCancel
-	if oldestFirst {
-		slices.Reverse(items)
+	slices.SortFunc(queues, func(a, b *queue.Header) int { return cmp.Compare(a.ID, b.ID) })
+	var items []orbit.BulkItem
+	for _, header := range queues {
+		if room := orbit.MaxBatchItems - len(items); room > 0 && header.ID >= at.last.Queue {
+			// Oldest first, retried tasks rejoin their keys' lines in order and parents come before their
+			// dependants. Newest first, a cancel does not let the next task in a line start.
+			more, err := store.ReadQueue(ctx, s.Store, header.ID, func(view store.View) ([]orbit.BulkItem, error) {
+				return at.next(view, filters, bulk.Action != orbit.VerbCancel, room)
+			})
+			if items = append(items, more...); err != nil {
+				return nil, err
+			}
+		}
 	}
 	page, err := s.applyBulk(ctx, who, bulk, items, late)
-	if err != nil {
-		return nil, err
+	if err == nil && (len(page.Results) < len(items) || len(items) == orbit.MaxBatchItems) {
+		at.last, _ = queue.ParseTaskID(items[len(page.Results)-1].ID)
+		page.NextCursor = at.String()
 	}
-	switch reached := len(page.Results); {
-	case reached == len(items):
-		page.NextCursor = next
-	case oldestFirst:
-		// The first page gets an upper end, so that tasks which arrive meanwhile do not join it.
-		top, _ := queue.ParseTaskID(items[len(items)-1].ID)
-		top.Seq++
-		page.NextCursor = bulkCursor{cmp.Or(at.before, top.String()), items[reached-1].ID, next}.String()
-	default:
-		page.NextCursor = items[reached-1].ID
-	}
+	return page, err
+}
+
+// next returns up to limit of a queue's tasks that follow the cursor and match any of the filters.
+func (c bulkCursor) next(view store.View, filters []orbit.TaskFilter, oldestFirst bool, limit int) (items []orbit.BulkItem, _ error) {
+	span, direction := spanOf(&filters[0], c.end), int64(-1)
 	if oldestFirst {
-		slices.Reverse(page.Results)
+		view, direction = view.OldestFirst(), 1
 	}
-	return page, nil
-}
-
-// listingOrder compares the ids of two tasks, newest first.
-func listingOrder(a, b string) int {
-	first, _ := queue.ParseTaskID(a)
-	second, _ := queue.ParseTaskID(b)
-	return newestFirst(first, second)
-}
-
-// listBulk returns one page of the tasks that match any of the filters, newest first.
-func (s *Service) listBulk(ctx context.Context, who *auth.Caller, filters []orbit.TaskFilter, at bulkCursor) (items []orbit.BulkItem, next string, _ error) {
-	// Finding what a task waits for or blocks would take queries of its own.
-	plain := func(_ store.View, task *queue.Task) (orbit.Task, error) { return task.View(), nil }
+	if view.ID == c.last.Queue && oldestFirst {
+		span.From = max(span.From, c.last.Seq+1)
+	} else if view.ID == c.last.Queue {
+		span.Before = min(span.Before, c.last.Seq)
+	}
+	// The version keeps the action off a task that has stopped matching since.
+	versions := map[int64]int64{}
 	for _, filter := range filters {
-		listed, err := s.listTasks(ctx, who, orbit.TaskQuery{TaskFilter: filter, Limit: orbit.MaxBatchItems, Cursor: at.before}, plain)
-		if err != nil {
-			return nil, "", err
-		}
-		// The version keeps the action off a task that has stopped matching since.
-		for i := range listed.Tasks {
-			items = append(items, orbit.BulkItem{ID: listed.Tasks[i].ID, Version: listed.Tasks[i].Version})
-		}
-		if listed.NextCursor != "" && (next == "" || listingOrder(listed.NextCursor, next) < 0) {
-			next = listed.NextCursor
+		enough := len(versions) + limit
+		if err := view.Search(&filter, span, limit, func(task *queue.Task) bool {
+			versions[task.Spec.Seq] = task.Item.Version
+			return len(versions) < enough
+		}); err != nil {
+			return nil, err
 		}
 	}
-	// Past the end of the shortest listing, some matches are not known yet.
-	items = slices.DeleteFunc(items, func(item orbit.BulkItem) bool { return next != "" && listingOrder(item.ID, next) > 0 })
-	// A task that changed state between two listings counts at its later version.
-	slices.Reverse(items)
-	slices.SortStableFunc(items, func(a, b orbit.BulkItem) int { return listingOrder(a.ID, b.ID) })
-	if items = slices.CompactFunc(items, func(a, b orbit.BulkItem) bool { return a.ID == b.ID }); len(items) > orbit.MaxBatchItems {
-		items, next = items[:orbit.MaxBatchItems], items[orbit.MaxBatchItems-1].ID
+	seqs := slices.SortedFunc(maps.Keys(versions), func(a, b int64) int { return cmp.Compare(direction*a, direction*b) })
+	for _, seq := range seqs[:min(len(seqs), limit)] {
+		items = append(items, orbit.BulkItem{ID: queue.TaskID{Queue: view.ID, Seq: seq}.String(), Version: versions[seq]})
 	}
-	// If so many have come to match that the rest of a page no longer fits one, plain paging takes over.
-	if at.after != "" && (next == "" || listingOrder(next, at.after) >= 0) {
-		items, next = slices.DeleteFunc(items, func(item orbit.BulkItem) bool { return listingOrder(item.ID, at.after) >= 0 }), at.then
-	}
-	return items, next, nil
+	return items, nil
 }

@@ -73,7 +73,6 @@ func newestFirst(a, b queue.TaskID) int {
 // taskPage keeps the newest tasks offered to it, and one more to show that the listing goes on.
 type taskPage struct {
 	limit int
-	show  func(store.View, *queue.Task) (orbit.Task, error)
 	tasks []listed
 }
 
@@ -108,7 +107,7 @@ func (p *taskPage) search(view store.View, filter *orbit.TaskFilter, cursor queu
 	var failure error
 	err := view.Search(filter, span, p.limit+1, func(task *queue.Task) bool {
 		next := listed{id: queue.TaskID{Queue: view.ID, Seq: task.Spec.Seq}}
-		next.task, failure = p.show(view, task)
+		next.task, failure = view.Describe(task)
 		p.tasks = append(p.tasks, next)
 		more := failure == nil && count < p.limit && bytes <= pageBytes
 		count, bytes = count+1, bytes+taskBytes(&p.tasks[len(p.tasks)-1].task)
@@ -121,15 +120,11 @@ func (p *taskPage) search(view store.View, filter *orbit.TaskFilter, cursor queu
 
 // Tasks returns a page of the tasks that match a filter, newest first.
 func (s *Service) Tasks(ctx context.Context, who *auth.Caller, query orbit.TaskQuery) (*orbit.TaskPage, error) {
-	return s.listTasks(ctx, who, query, store.View.Describe)
-}
-
-func (s *Service) listTasks(ctx context.Context, who *auth.Caller, query orbit.TaskQuery, show func(store.View, *queue.Task) (orbit.Task, error)) (*orbit.TaskPage, error) {
 	queues, err := s.queuesToSearch(ctx, who, &query.TaskFilter)
 	if err != nil {
 		return nil, err
 	}
-	page := taskPage{show: show}
+	var page taskPage
 	if page.limit, err = pageLimit(query.Page); err != nil {
 		return nil, err
 	}

@@ -33,6 +33,7 @@ func (s *Store) Queues(ctx context.Context, app string) ([]*queue.Header, error)
 type View struct {
 	*Tx
 	*queue.State
+	turned bool
 }
 
 // ReadQueue calls read with a view of a queue. It returns the zero T if there is no such queue.
@@ -43,7 +44,7 @@ func ReadQueue[T any](ctx context.Context, s *Store, id int64, read func(View) (
 			return none, err
 		}
 		tx.enter(header)
-		return read(View{tx, queue.Open(*header, tx)})
+		return read(View{Tx: tx, State: queue.Open(*header, tx)})
 	})
 }
 

@@ -14,13 +14,36 @@ import (
 // Span is the task numbers from From up to, but not including, Before.
 type Span struct{ From, Before int64 }
 
+// OldestFirst returns the view with its searches turned round. They then work on negated task numbers.
+func (v View) OldestFirst() View {
+	v.turned = true
+	return v
+}
+
+// turn converts between task numbers and those that a search works on, in place and either way.
+func (v View) turn(seqs []int64) []int64 {
+	for i := 0; i < len(seqs) && v.turned; i++ {
+		seqs[i] = -seqs[i]
+	}
+	return seqs
+}
+
+func (v View) turnSpan(span Span) Span {
+	if v.turned {
+		return Span{1 - span.Before, 1 - span.From}
+	}
+	return span
+}
+
 // postings lists, newest first, up to limit tasks of a span that may match one filter.
 type postings func(span Span, limit int) ([]int64, error)
 
 func (v View) postings(s *shape, index, column string, where ...condition) postings {
 	return func(span Span, limit int) ([]int64, error) {
-		return v.numbers(s, column, walk{index: index, descending: true, limit: limit,
+		span = v.turnSpan(span)
+		seqs, err := v.numbers(s, column, walk{index: index, descending: !v.turned, limit: limit,
 			where: append(slices.Clip(where), compare(column, ">=", span.From), compare(column, "<", span.Before))})
+		return v.turn(seqs), err
 	}
 }
 
@@ -40,28 +63,29 @@ func (v View) inLanes(from, through queue.LaneID) postings {
 	return union(v.packedInLanes(from, through), v.rowsInLanes(from, through))
 }
 
-// packedInLanes lists those that have no row.
+// packedInLanes lists those that have no row, in any order and perhaps more than were asked for. It is for a union.
 func (v View) packedInLanes(from, through queue.LaneID) postings {
-	inLanes := func(item *queue.Item) bool { return item.Lane >= from && item.Lane <= through }
-	return union(func(span Span, limit int) (seqs []int64, err error) {
-		fresh, err := v.freshItems()
-		before, _ := fresh.find(queue.TaskTrack, span.Before)
-		for i := before - 1; i >= 0 && fresh[i].Seq >= span.From && len(seqs) < limit; i-- {
-			if inLanes(&fresh[i].Item) {
-				seqs = append(seqs, fresh[i].Seq)
+	return func(span Span, limit int) (seqs []int64, err error) {
+		span = v.turnSpan(span)
+		var found []*queue.Item
+		if queue.ReadyLane >= from && queue.ReadyLane <= through {
+			if found, err = v.walkBacklog(span, !v.turned, limit); err != nil {
+				return nil, err
 			}
 		}
-		return seqs, err
-	}, func(span Span, limit int) (seqs []int64, err error) {
-		if !inLanes(&queue.Item{Lane: queue.ReadyLane}) {
-			return nil, nil
+		fresh, err := v.freshItems()
+		first, _ := fresh.find(queue.TaskTrack, span.From)
+		before, _ := fresh.find(queue.TaskTrack, span.Before)
+		for _, item := range fresh[min(first, before):before] {
+			found = append(found, &item.Item)
 		}
-		found, err := v.walkBacklog(span, true, limit)
 		for _, item := range found {
-			seqs = append(seqs, item.Seq)
+			if item.Lane >= from && item.Lane <= through {
+				seqs = append(seqs, item.Seq)
+			}
 		}
-		return seqs, err
-	})
+		return v.turn(seqs), err
+	}
 }
 
 func (v View) rowsInLanes(from, through queue.LaneID) postings {
@@ -74,7 +98,7 @@ func (v View) rowsInLanes(from, through queue.LaneID) postings {
 			lanes = []condition{equal("lane", int64(from))}
 		}
 		seqs, err := v.numbers(&items.shape, "seq", walk{index: "by_lane", where: append(lanes, ofTasks), limit: smallLane})
-		slices.Sort(seqs)
+		slices.Sort(v.turn(seqs))
 		return seqs, err
 	})
 	// The sum keeps the database off the index of lanes.
@@ -221,13 +245,13 @@ func (v View) Search(filter *orbit.TaskFilter, span Span, want int, yield func(*
 			return err
 		}
 	}
-	lists := v.filterPostings(filter)
+	lists, span := v.filterPostings(filter), v.turnSpan(span)
 	for limit := want; span.From < span.Before; limit = min(2*limit, 4*orbit.MaxBatchItems) {
 		seqs, rest, err := intersect(lists, span, limit)
 		if err != nil {
 			return err
 		}
-		for chunk := range slices.Chunk(seqs, min(want, v.SafeCount())) {
+		for chunk := range slices.Chunk(v.turn(seqs), min(want, v.SafeCount())) {
 			// A state of its own for each chunk, so that tasks which do not match are not kept.
 			tasks, err := queue.Open(v.Header, v.Tx).Read(chunk)
 			if err != nil {
