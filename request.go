@@ -38,6 +38,11 @@ func put(path string, body any) request {
 	return request{method: http.MethodPut, path: path, body: body}
 }
 
+func (c *Client) remove(ctx context.Context, path string) error {
+	_, err := c.send[struct{}](ctx, request{method: http.MethodDelete, path: path})
+	return err
+}
+
 func (r *request) encode() (target string, body []byte, err error) {
 	if target = r.path; r.query != nil {
 		query, err := jsonx.EncodeQuery(r.query)

@@ -2,7 +2,6 @@ package orbit
 
 import (
 	"context"
-	"net/http"
 	"net/url"
 	"time"
 )
@@ -132,9 +131,4 @@ func (s *Subscription) RotateSecret(ctx context.Context, overlap time.Duration) 
 // Delete removes the subscription and its deliveries. It is not an error if there is none.
 func (s *Subscription) Delete(ctx context.Context) error {
 	return s.queue.client.remove(ctx, s.path(""))
-}
-
-func (c *Client) remove(ctx context.Context, path string) error {
-	_, err := c.send[struct{}](ctx, request{method: http.MethodDelete, path: path})
-	return err
 }

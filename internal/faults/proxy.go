@@ -87,15 +87,6 @@ func (p *Proxy) Refuse() {
 	p.Cut()
 }
 
-// Strand silences the connections that are open now. New ones work.
-func (p *Proxy) Strand() {
-	p.update(func() {
-		for l := range p.links {
-			l.stalled = true
-		}
-	})
-}
-
 // Delay holds each request and each piece of a reply for a while.
 func (p *Proxy) Delay(delay time.Duration) { p.update(func() { p.delay = delay }) }
 

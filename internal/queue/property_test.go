@@ -37,6 +37,7 @@ const (
 type game struct {
 	t      *testing.T
 	random *rand.Rand
+	db     testdb.DB
 	store  *store.Store
 	ref    queue.Ref
 	cache  cacheUse
@@ -83,7 +84,7 @@ func playGames(t *testing.T, play func(*game)) {
 				t.Run(name, func(t *testing.T) {
 					// Each database and each use of the cache plays other games.
 					random := rand.New(rand.NewPCG(seed, uint64(queue.RefOf(string(db.Kind), string(cache)).ID)))
-					g := &game{t: t, random: random, store: opened, ref: queue.RefOf("app", name), cache: cache}
+					g := &game{t: t, random: random, db: db, store: opened, ref: queue.RefOf("app", name), cache: cache}
 					g.model = model{lines: map[string][]*modelTask{}, keyStates: map[string]string{}}
 					play(g)
 				})

@@ -183,9 +183,6 @@ func (s *Server) Resume() (err error) {
 	}
 }
 
-// Pid is the server's process id.
-func (s *Server) Pid() int { return s.process.Process.Pid }
-
 // Kill ends the server as a crash would. Resume starts it again.
 func (s *Server) Kill() {
 	if s.process == nil {
