@@ -1,10 +1,12 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -33,6 +35,10 @@ func measure(dir string, w workload, signers ...string) ([]result, error) {
 	if err := errors.Join(sample.Write(in, w.document), in.Sync(), in.Close()); err != nil {
 		return nil, err
 	}
+	input, err := os.Stat(in.Name())
+	if err != nil {
+		return nil, err
+	}
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -44,7 +50,7 @@ func measure(dir string, w workload, signers ...string) ([]result, error) {
 		command.Stderr = os.Stderr
 		output, err := command.Output()
 		if err == nil {
-			err = errors.Join(json.Unmarshal(output, &results[i]), checkOutput(filepath.Join(dir, "out.pdf")))
+			err = errors.Join(json.Unmarshal(output, &results[i]), checkOutput(filepath.Join(dir, "out.pdf"), input.Size()))
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s, %s: %w", w.name, signer, err)
@@ -54,7 +60,7 @@ func measure(dir string, w workload, signers ...string) ([]result, error) {
 	return results, nil
 }
 
-func checkOutput(path string) error {
+func checkOutput(path string, inputSize int64) error {
 	file, size, err := open(path)
 	if err != nil {
 		return err
@@ -63,6 +69,13 @@ func checkOutput(path string) error {
 	report, err := pades.Verify(context.Background(), file, size, pades.VerifyOptions{})
 	if err == nil && !report.Valid {
 		err = fmt.Errorf("the output has no valid signature: %+v", report)
+	}
+	if err != nil {
+		return err
+	}
+	tail, err := io.ReadAll(io.NewSectionReader(file, inputSize, size-inputSize))
+	if err == nil && !bytes.Contains(tail, []byte("/SMask")) {
+		err = errors.New("the seal lacks its transparent image")
 	}
 	return err
 }

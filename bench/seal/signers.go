@@ -59,7 +59,7 @@ func signWithPeer(in, out string, page int, identity pades.Identity, picture []b
 		return err
 	}
 	appearance := pdfsign.NewAppearance(113, 113)
-	appearance.Image(document.AddImage("seal", picture)).Rect(0, 0, 113, 113)
+	appearance.Image(document.AddImage("seal", picture)).Rect(0, 0, 113, 113).ScaleFit()
 	document.Sign(identity.Signer, identity.Chain[0]).Digest(crypto.SHA256).Page(page).Appearance(appearance, 99, 162)
 	output, err := os.Create(out)
 	if err != nil {
