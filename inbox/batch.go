@@ -175,10 +175,5 @@ func (b *Inbox) lockHistory(ctx context.Context, tx *sql.Tx, batch []*entry) (*h
 	if err != nil {
 		return nil, err
 	}
-	records, err := b.readRecords(ctx, tx, tasks)
-	if err != nil {
-		return nil, err
-	}
-	horizon, err := b.readHorizon(ctx, tx)
-	return newHistory(records, horizon, len(batch)), err
+	return b.readHistory(ctx, tx, tasks, len(batch))
 }

@@ -28,7 +28,7 @@ type entry struct {
 
 // admit checks all that can be checked without the database.
 func (b *Inbox) admit(ctx context.Context, given orbit.Event, result *Result) (*entry, error) {
-	event, digest, err := readEvent(given)
+	event, digest, err := readEvent(ctx, given)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInvalidEvent, err)
 	}
@@ -39,13 +39,16 @@ func (b *Inbox) admit(ctx context.Context, given orbit.Event, result *Result) (*
 	return &entry{record{event.Data.TaskID, event.Data.Version, event.ID, digest}, event, ctx, result}, nil
 }
 
-// readEvent parses an event afresh, so that the user's code sees exactly what the digest covers.
-func readEvent(given orbit.Event) (event orbit.Event, digest string, err error) {
+// readEvent takes an event from its bytes, so that the user's code sees exactly what the digest covers.
+func readEvent(ctx context.Context, given orbit.Event) (event orbit.Event, digest string, err error) {
 	raw, err := given.MarshalJSON()
 	if err != nil {
 		return event, "", err
 	}
-	if event, err = orbit.ParseEvent(raw); err != nil {
+	// A consumer has parsed the bytes of its delivery already.
+	if delivery := orbit.DeliveryOf(ctx); delivery != nil && bytes.Equal(delivery.Event.Raw, raw) {
+		event = delivery.Event
+	} else if event, err = orbit.ParseEvent(raw); err != nil {
 		return event, "", err
 	}
 	if err := errors.Join(checkIdentifier("id", event.ID), checkIdentifier("data.task_id", event.Data.TaskID)); err != nil {

@@ -48,6 +48,8 @@ type gatherer struct {
 type call struct {
 	*entry
 	done chan struct{}
+	// leave is set once the call is in a batch.
+	leave func()
 }
 
 var errExited = errors.New("the handler ended its goroutine")
@@ -58,7 +60,7 @@ func (g *gatherer) handle(ctx context.Context, event orbit.Event) error {
 	if err != nil {
 		return err
 	}
-	c := &call{admitted, make(chan struct{})}
+	c := &call{entry: admitted, done: make(chan struct{})}
 	g.mu.Lock()
 	if g.waiting = append(g.waiting, c); !g.running {
 		g.running = true
@@ -71,6 +73,7 @@ func (g *gatherer) handle(ctx context.Context, event orbit.Event) error {
 		if g.withdraw(c) {
 			return ctx.Err()
 		}
+		c.leave()
 		<-c.done
 	}
 	return result.Err
@@ -88,13 +91,13 @@ func (g *gatherer) withdraw(c *call) bool {
 }
 
 func (g *gatherer) runAll() {
-	for calls := g.take(); len(calls) > 0; calls = g.take() {
+	for ctx, calls := g.take(); len(calls) > 0; ctx, calls = g.take() {
 		// A batch that waits for a lock must not hold up later events. SQLite has only one writer anyway.
 		relief := time.AfterFunc(stallLimit, g.runAll)
 		if g.inbox.db.Dialect == userdb.SQLite {
 			relief.Reset(time.Minute)
 		}
-		if g.run(calls); !relief.Stop() {
+		if g.run(ctx, calls); !relief.Stop() {
 			return
 		}
 		// Callers that were just answered often have another event. Letting them run first makes one batch of two.
@@ -102,30 +105,31 @@ func (g *gatherer) runAll() {
 	}
 }
 
-func (g *gatherer) take() []*call {
+// take returns the next batch, and a context that ends when all of its callers have left.
+func (g *gatherer) take() (context.Context, []*call) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	count := min(len(g.waiting), g.limit)
 	calls := slices.Clone(g.waiting[:count])
 	g.waiting, g.running = slices.Delete(g.waiting, 0, count), count > 0
-	return calls
-}
-
-func (g *gatherer) run(calls []*call) {
-	// The batch is given up when all of its callers have.
 	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
 	var left atomic.Int64
 	leave := func() {
-		if left.Add(1) == int64(len(calls)) {
+		if left.Add(1) == int64(count) {
 			cancel()
 		}
 	}
+	for _, c := range calls {
+		c.leave = leave
+	}
+	return ctx, calls
+}
+
+func (g *gatherer) run(ctx context.Context, calls []*call) {
 	batch := make([]*entry, len(calls))
 	for i, c := range calls {
 		batch[i] = c.entry
 		defer close(c.done)
-		defer context.AfterFunc(c.ctx, leave)()
 	}
 	contended := g.inbox.settle(ctx, batch, g.apply)
 

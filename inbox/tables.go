@@ -23,7 +23,7 @@ func (b *Inbox) register(ctx context.Context, tx *sql.Tx, purpose string) error 
 	if b.db.Dialect == userdb.Postgres {
 		// At stricter levels the snapshot is older than the tasks' locks. Locking the horizon makes a
 		// transaction start again if an event was applied and pruned in between.
-		const lock = "SELECT CASE WHEN current_setting('transaction_isolation') LIKE 'read %' THEN '' ELSE ' FOR SHARE' END"
+		const lock = "SELECT CASE WHEN current_setting('transaction_isolation') LIKE 'read %' THEN '' ELSE ' FOR SHARE OF orbit_inbox' END"
 		if err := tx.QueryRowContext(ctx, lock).Scan(&b.horizonLock); err != nil {
 			return err
 		}
@@ -54,26 +54,26 @@ func (b *Inbox) lockTasks(ctx context.Context, tx *sql.Tx, batch []*entry) (user
 	)+keepNewestTime[b.db.Dialect])
 }
 
-func (b *Inbox) readRecords(ctx context.Context, tx *sql.Tx, tasks userdb.Column) ([]*record, error) {
+// readHistory reads the horizon and the tasks' records together. Pruning raises the horizon before
+// it deletes, so one statement never sees records missing that the horizon does not account for.
+func (b *Inbox) readHistory(ctx context.Context, tx *sql.Tx, tasks userdb.Column, room int) (*history, error) {
 	s := b.db.Statement()
-	query := "SELECT task_id, version, event_id, digest FROM orbit_inbox_events WHERE inbox_id = " + s.Number(b.id) + " AND "
+	records := "SELECT task_id, version, event_id, digest FROM orbit_inbox_events WHERE inbox_id = " + s.Number(b.id) + " AND "
 	if b.db.Dialect == userdb.Postgres {
 		// One look-up for each task. A plan for a list, cached while the table was small, would scan all of it.
-		query = "SELECT found.* FROM unnest(" + s.Array(tasks) + ") AS task (id), LATERAL (" + query + "task_id = task.id OFFSET 0) AS found"
+		records = "SELECT found.* FROM unnest(" + s.Array(tasks) + ") AS task (id), LATERAL (" + records + "task_id = task.id OFFSET 0) AS found"
 	} else {
-		query += s.In("task_id", tasks)
+		records += s.In("task_id", tasks)
 	}
-	return s.Select(ctx, tx, query, func(r *record) []any { return []any{&r.taskID, &r.version, &r.eventID, &r.digest} })
-}
-
-// readHorizon must follow readRecords: pruning raises the horizon before it deletes.
-func (b *Inbox) readHorizon(ctx context.Context, tx *sql.Tx) (horizon int64, err error) {
-	s := b.db.Statement()
-	err = s.Scan(ctx, tx, "SELECT horizon FROM orbit_inbox WHERE id = "+s.Number(b.id)+b.horizonLock, &horizon)
-	if errors.Is(err, sql.ErrNoRows) {
+	var horizon int64
+	found, err := s.Select(ctx, tx, "SELECT horizon, COALESCE(task_id, ''), COALESCE(version, 0), COALESCE(event_id, ''), COALESCE(digest, '') "+
+		"FROM orbit_inbox LEFT JOIN ("+records+") AS known ON 1 = 1 WHERE orbit_inbox.id = "+s.Number(b.id)+b.horizonLock,
+		func(r *record) []any { return []any{&horizon, &r.taskID, &r.version, &r.eventID, &r.digest} })
+	if len(found) == 0 && err == nil {
 		err = errors.New("the inbox's row in orbit_inbox is gone; restore it, or open the inbox again to start afresh")
 	}
-	return horizon, err
+	// With no records, the horizon comes in a row that is otherwise empty.
+	return newHistory(slices.DeleteFunc(found, func(r *record) bool { return r.version == 0 }), horizon, room), err
 }
 
 func (b *Inbox) writeRecords(ctx context.Context, tx *sql.Tx, entries []*entry) error {
@@ -88,7 +88,7 @@ func (b *Inbox) writeRecords(ctx context.Context, tx *sql.Tx, entries []*entry) 
 	))
 }
 
-// idTaken reports whether an event's id is recorded for another task, which readRecords does not find.
+// idTaken reports whether an event's id is recorded for another task, which readHistory does not find.
 func (b *Inbox) idTaken(ctx context.Context, e *entry) bool {
 	var count int
 	err := b.db.Read(ctx, func(tx *sql.Tx) error {
