@@ -69,6 +69,7 @@ func (g *gatherer) handle(ctx context.Context, event orbit.Event) error {
 	g.mu.Unlock()
 	select {
 	case <-c.done:
+		c.leave()
 	case <-ctx.Done():
 		if g.withdraw(c) {
 			return ctx.Err()
@@ -105,7 +106,7 @@ func (g *gatherer) runAll() {
 	}
 }
 
-// take returns the next batch, and a context that ends when all of its callers have left.
+// take returns the next batch, and a context that ends when all of its callers have left, answered or not.
 func (g *gatherer) take() (context.Context, []*call) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
