@@ -70,29 +70,19 @@ func (b backlog) find(seq int64) *queue.Item {
 
 // walkBacklog returns at least limit of the backlog's tasks in a span, if there are that many, from its start or its end.
 func (tx *Tx) walkBacklog(span Span, descending bool, limit int) (found []*queue.Item, err error) {
-	from, through := bundleOf(span.From), bundleOf(span.Before-1)
-	// The first read expects full bundles, and each later one bundles like those so far.
-	for count, read := limit>>bundleBits+2, 0; tx.stock.Bundles > 0 && len(found) < limit; count = (limit-len(found))*read/max(len(found), 1) + 1 {
-		next, err := bundles.read(tx, walk{descending: descending, limit: count, where: []condition{compare("bundle", ">=", from), compare("bundle", "<=", through)}})
-		if err == nil {
-			err = tx.keepBundles(next)
-		}
-		for _, b := range next {
-			for _, item := range tx.backlog[b.id] {
-				if item.Seq >= span.From && item.Seq < span.Before {
-					found = append(found, &item)
-				}
+	if tx.stock.Bundles == 0 {
+		return nil, nil
+	}
+	err = bundles.walkPacked(tx, bundleOf(span.From), bundleOf(span.Before-1), descending, limit, 1<<bundleBits, func(b *bundle) (int, error) {
+		err := tx.keepBundles([]*bundle{b})
+		for _, item := range tx.backlog[b.id] {
+			if item.Seq >= span.From && item.Seq < span.Before {
+				found = append(found, &item)
 			}
 		}
-		if read += count; len(next) < count || err != nil {
-			return found, err
-		} else if descending {
-			through = next[count-1].id - 1
-		} else {
-			from = next[count-1].id + 1
-		}
-	}
-	return found, nil
+		return len(found), err
+	})
+	return found, err
 }
 
 // writeBacklog takes some tasks out of the backlog and then puts some in. Their bundles must have been loaded.

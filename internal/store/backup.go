@@ -37,7 +37,7 @@ type Contents struct {
 }
 
 func (c *Contents) add(s *shape, rows int) {
-	if c.Rows += int64(rows); s == &specs.shape {
+	if c.Rows += int64(rows); s == &taskKeys.shape {
 		c.Tasks += int64(rows)
 	}
 }

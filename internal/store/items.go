@@ -12,7 +12,7 @@ import (
 
 // enter keeps the transaction within a queue.
 func (tx *Tx) enter(header *queue.Header) {
-	tx.queue, tx.stock, tx.fresh, tx.backlog = header.ID, header.Stock, nil, backlog{}
+	tx.queue, tx.tick, tx.stock, tx.fresh, tx.backlog = header.ID, header.Tick, header.Stock, nil, backlog{}
 }
 
 func byKey(a, b *queue.Item) int {

@@ -14,7 +14,11 @@ func pack[R any](columns []column[R], rows []*R) []byte {
 	if len(rows) == 0 {
 		return nil
 	}
-	packed := binary.AppendVarint(make([]byte, 0, 64+12*len(rows)), int64(len(rows)))
+	return appendPacked(make([]byte, 0, 64+12*len(rows)), columns, rows)
+}
+
+func appendPacked[R any](packed []byte, columns []column[R], rows []*R) []byte {
+	packed = binary.AppendVarint(packed, int64(len(rows)))
 	last := make([]cell, len(columns))
 	var values []byte
 	for _, row := range rows {
@@ -34,6 +38,17 @@ func pack[R any](columns []column[R], rows []*R) []byte {
 }
 
 func unpack[R any](columns []column[R], packed []byte) (rows []R, err error) {
+	count, _ := binary.Varint(packed)
+	rows = make([]R, 0, max(min(count, int64(len(packed))), 0))
+	err = eachPacked(columns, packed, func(cells []cell) error {
+		rows = rows[:len(rows)+1]
+		return setCells(columns, &rows[len(rows)-1], cells)
+	})
+	return rows, err
+}
+
+// eachPacked calls each with the cells of one row after another.
+func eachPacked[R any](columns []column[R], packed []byte, each func([]cell) error) (err error) {
 	// next returns 0 for a number that is missing or not from least through most.
 	next := func(least, most int64) int64 {
 		number, length := binary.Varint(packed)
@@ -44,8 +59,8 @@ func unpack[R any](columns []column[R], packed []byte) (rows []R, err error) {
 		packed = packed[length:]
 		return number
 	}
-	rows, cells := make([]R, next(0, int64(len(packed)))), make([]cell, len(columns))
-	for row := 0; row < len(rows) && err == nil; row++ {
+	cells := make([]cell, len(columns))
+	for left := next(0, int64(len(packed))); left > 0 && err == nil; left-- {
 		mask := next(0, 1<<len(columns))
 		for i := 0; i < len(columns) && err == nil; i++ {
 			if mask&(1<<i) != 0 && columns[i].kind == numberKind {
@@ -54,12 +69,42 @@ func unpack[R any](columns []column[R], packed []byte) (rows []R, err error) {
 				length := min(next(0, int64(len(packed))), int64(len(packed)))
 				cells[i].bytes, packed = packed[:length], packed[length:]
 			}
-			if err == nil && (cells[i].number != 0 || len(cells[i].bytes) > 0) {
-				err = columns[i].set(&rows[row], cells[i])
-			}
+		}
+		if err == nil {
+			err = each(cells)
 		}
 	}
-	return rows, err
+	return err
+}
+
+func setCells[R any](columns []column[R], row *R, cells []cell) (err error) {
+	for i := 0; i < len(columns) && err == nil; i++ {
+		if cells[i].number != 0 || len(cells[i].bytes) > 0 {
+			err = columns[i].set(row, cells[i])
+		}
+	}
+	return err
+}
+
+// walkPacked reads rows that each hold up to most records, by a key from one number through another, until
+// take says that it has limit records so far.
+func (t *table[R]) walkPacked(tx *Tx, from, through int64, descending bool, limit, most int, take func(*R) (int, error)) error {
+	key := t.columns[0]
+	// The first read expects full rows, and each later one rows like those so far.
+	for count, read, taken := limit/most+2, 0, 0; ; count = (limit-taken)*read/max(taken, 1) + 1 {
+		count = min(count, blocksPerRead)
+		rows, err := t.read(tx, walk{descending: descending, limit: count, where: []condition{compare(key.name, ">=", from), compare(key.name, "<=", through)}})
+		for i := 0; i < len(rows) && err == nil && taken < limit; i++ {
+			taken, err = take(rows[i])
+		}
+		if read += count; len(rows) < count || taken >= limit || err != nil {
+			return err
+		} else if last := key.get(rows[count-1]).number; descending {
+			through = last - 1
+		} else {
+			from = last + 1
+		}
+	}
 }
 
 // within returns the columns of a row that is part of another.

@@ -57,27 +57,6 @@ var queues = declare(shape{
 	text("fresh_work", blobKind, "Stands in for the rows of orbit_work that changed in the last few commits, packed.", func(r *queue.Header) *[]byte { return &r.Stock.Fresh }),
 })...)
 
-var specs = declare(shape{
-	name: "orbit_tasks", perQueue: true, keyLength: 1,
-	indexes: []index{{"by_key", []string{"idempotency_key"}}, {"by_type", []string{"type", "seq"}}},
-	comment: "Each task as it was submitted. Rows never change: see orbit_work until the task ends, and orbit_events after.",
-},
-	number("seq", "The tick at which the task was accepted.", func(r *queue.Spec) *int64 { return &r.Seq }),
-	number("priority", "Higher runs first.", func(r *queue.Spec) *int64 { return &r.Priority }),
-	number("run_at", "The earliest start, or 0.", func(r *queue.Spec) *int64 { return &r.RunAt }),
-	number("max_attempts", "How many attempts are allowed.", func(r *queue.Spec) *int64 { return &r.MaxAttempts }),
-	number("timeout", "The limit of one attempt, in microseconds.", func(r *queue.Spec) *int64 { return &r.Timeout }),
-	flags("review_on_lost", "1 if a lost attempt needs review, 0 if it is retried.", func(r *queue.Spec) *bool { return &r.ReviewOnLost }),
-	text("type", keyKind, "Names the handler.", func(r *queue.Spec) *string { return &r.Type }),
-	text("idempotency_key", keyKind, "Unique within the queue, by the queue's lock.", func(r *queue.Spec) *string { return &r.IdempotencyKey }),
-	text("serial_key", keyKind, "Tasks with one key run one at a time.", func(r *queue.Spec) *string { return &r.SerialKey }),
-	text("business_key", keyKind, "The submitter's own reference.", func(r *queue.Spec) *string { return &r.BusinessKey }),
-	text("submitted_by", nameKind, "The name of the submitting credential.", func(r *queue.Spec) *string { return &r.SubmittedBy }),
-	document("labels", "A JSON object of strings.", func(r *queue.Spec) *map[string]string { return &r.Labels }, func(labels *map[string]string) bool { return len(*labels) == 0 }),
-	document("options", "What most tasks do without, as JSON.", func(r *queue.Spec) *queue.Options { return &r.Options }, (*queue.Options).Empty),
-	text("payload", blobKind, "JSON, as it was sent.", func(r *queue.Spec) *[]byte { return &r.Payload }),
-)
-
 var tags = declare(shape{
 	name: "orbit_tags", perQueue: true, keyLength: 2,
 	comment: "Finds tasks by business key, serial key, label, group or schedule, and unfinished ones that have had trouble. Tasks without them write nothing here.",
@@ -140,27 +119,6 @@ var progress = declare(shape{
 	text("progress", blobKind, "JSON for those who watch the task.", func(r *queue.Progress) *[]byte { return &r.Progress }),
 	text("checkpoint_data", blobKind, "JSON for the next attempt.", func(r *queue.Progress) *[]byte { return &r.Checkpoint }),
 	document("steps", "The results of finished steps, as JSON.", func(r *queue.Progress) *map[string]json.RawMessage { return &r.Steps }, isZero),
-)
-
-var events = declare(shape{
-	name: "orbit_events", perQueue: true, keyLength: 1,
-	indexes: []index{{"by_ending", []string{"ending", "task_seq"}}},
-	comment: "The journal, in commit order. The event that ends a task is also the record of its outcome.",
-},
-	number("seq", "The tick at which the event was written.", func(r *queue.Event) *int64 { return &r.Seq }),
-	number("task_seq", "The task.", func(r *queue.Event) *int64 { return &r.TaskSeq }),
-	number("version", "The task's version.", func(r *queue.Event) *int64 { return &r.Version }),
-	number("attempt", "The task's attempts so far.", func(r *queue.Event) *int64 { return &r.Attempt }),
-	number("fence", "The tick of the task's last lease.", func(r *queue.Event) *int64 { return &r.Fence }),
-	number("bytes", "What deleting the event, and the task that it ends, would free.", func(r *queue.Event) *int64 { return &r.Bytes }),
-	flags("flags", "The task has rows in: 1 orbit_progress, 2 orbit_history, 4 orbit_tags.",
-		func(r *queue.Event) *bool { return &r.HasProgress }, func(r *queue.Event) *bool { return &r.HasHistory }, func(r *queue.Event) *bool { return &r.HasTags }),
-	text("state", nameKind, "The state that the task entered.", func(r *queue.Event) *orbit.State { return &r.State }),
-	text("ending", nameKind, "The state while this is the task's outcome; otherwise empty.", func(r *queue.Event) *orbit.State { return &r.Ending }),
-	text("task_type", keyKind, "The task's type.", func(r *queue.Event) *string { return &r.TaskType }),
-	text("serial_key", keyKind, "The task's serial key.", func(r *queue.Event) *string { return &r.SerialKey }),
-	text("worker", keyKind, "The holder of the task's last lease.", func(r *queue.Event) *string { return &r.Worker }),
-	text("body", blobKind, "The CloudEvent, with the result or error. Never rewritten.", func(r *queue.Event) *[]byte { return &r.Body }),
 )
 
 var entries = declare(shape{

@@ -38,13 +38,38 @@ func (v View) turnSpan(span Span) Span {
 // postings lists, newest first, up to limit tasks of a span that may match one filter.
 type postings func(span Span, limit int) ([]int64, error)
 
-func (v View) postings(s *shape, index, column string, where ...condition) postings {
+// postings lists the tasks of a table whose key ends with their number.
+func (v View) postings(s *shape, where ...condition) postings {
 	return func(span Span, limit int) ([]int64, error) {
 		span = v.turnSpan(span)
-		seqs, err := v.numbers(s, column, walk{index: index, descending: !v.turned, limit: limit,
-			where: append(slices.Clip(where), compare(column, ">=", span.From), compare(column, "<", span.Before))})
+		seqs, err := v.numbers(s, "seq", walk{descending: !v.turned, limit: limit,
+			where: append(slices.Clip(where), compare("seq", ">=", span.From), compare("seq", "<", span.Before))})
 		return v.turn(seqs), err
 	}
+}
+
+// inBlocks lists the members of blocks or marks.
+func (v View) inBlocks(s *shape, where ...condition) postings {
+	return union(func(span Span, limit int) (seqs []int64, err error) {
+		span = v.turnSpan(span)
+		// The rows of the first block may all be outside the span, and those of the last may be cut short.
+		rows := walk{descending: !v.turned, limit: limit + 2*blockSize,
+			where: append(slices.Clip(where), compare("block", ">=", blockOf(span.From)), compare("block", "<=", blockOf(span.Before-1)))}
+		var block, lastBlock, present int64
+		err = v.query(v.selectStatement(s, "block, members", rows), []any{&block, &present}, func() error {
+			if len(seqs) >= limit && block != lastBlock {
+				return nil
+			}
+			for seq := block << blockBits; blockOf(seq) == block; seq++ {
+				if members(present)&member(seq) != 0 && seq >= span.From && seq < span.Before {
+					seqs = append(seqs, seq)
+				}
+			}
+			lastBlock = block
+			return nil
+		})
+		return v.turn(seqs), err
+	})
 }
 
 // smallLane is the size up to which lanes are read whole and sorted. Past it, they are common
@@ -55,7 +80,7 @@ var ofTasks = equal("track", int64(queue.TaskTrack))
 
 // inRows lists the tasks that have a row in orbit_work.
 func (v View) inRows(where ...condition) postings {
-	return v.postings(&items.shape, "", "seq", append(where, ofTasks)...)
+	return v.postings(&items.shape, append(where, ofTasks)...)
 }
 
 // inLanes lists the tasks in the lanes from one through another.
@@ -145,11 +170,11 @@ func union(lists ...postings) postings {
 }
 
 func (v View) tagged(hash int64) postings {
-	return v.postings(&tags.shape, "", "seq", equal("tag", hash))
+	return v.postings(&tags.shape, equal("tag", hash))
 }
 
 func (v View) ended(state orbit.State) postings {
-	return v.postings(&events.shape, "by_ending", "task_seq", equal("ending", string(state)))
+	return v.inBlocks(&endings.marks.shape, equal("term", string(state)))
 }
 
 func (v View) pending(obstacle orbit.Obstacle) postings {
@@ -189,7 +214,7 @@ func (v View) filterPostings(filter *orbit.TaskFilter) (lists []postings) {
 		tagged(queue.LabelTag, label)
 	}
 	if filter.Type != "" {
-		lists = append(lists, v.postings(&specs.shape, "by_type", "seq", equal("type", filter.Type)))
+		lists = append(lists, v.inBlocks(&types.marks.shape, equal("term", filter.Type)))
 	}
 	running, held := v.inLanes(queue.LeaseLane, queue.LeaseLane), v.inLanes(queue.HeldLane, queue.HeldLane)
 	switch byError := filter.Error != "" || filter.Cause != ""; {
@@ -206,7 +231,7 @@ func (v View) filterPostings(filter *orbit.TaskFilter) (lists []postings) {
 	case byError:
 		lists = append(lists, union(v.tagged(queue.TroubleTag), v.ended(orbit.StateFailed), v.ended(orbit.StateCancelled)))
 	case len(lists) == 0:
-		lists = append(lists, v.postings(&specs.shape, "", "seq"))
+		lists = append(lists, v.inBlocks(&specs.blocks.shape))
 	}
 	return lists
 }

@@ -1,19 +1,6 @@
 package store
 
-import (
-	"github.com/orbit-tasks/orbit"
-	"github.com/orbit-tasks/orbit/internal/queue"
-)
-
-// Specs implements queue.Source.
-func (tx *Tx) Specs(seqs []int64) ([]*queue.Spec, error) {
-	return tx.readIn(specs, walk{}, "seq", seqs)
-}
-
-// SpecsByKey implements queue.Source.
-func (tx *Tx) SpecsByKey(keys []string) ([]*queue.Spec, error) {
-	return tx.readIn(specs, walk{index: "by_key"}, "idempotency_key", keys)
-}
+import "github.com/orbit-tasks/orbit/internal/queue"
 
 // Lines implements queue.Source.
 func (tx *Tx) Lines(track int64, keys []string) ([]*queue.Line, error) {
@@ -35,17 +22,6 @@ func (tx *Tx) Progress(seqs []int64) ([]*queue.Progress, error) {
 	return tx.readIn(progress, walk{}, "seq", seqs)
 }
 
-var endedStates = vectorOf([]string{string(orbit.StateCancelled), string(orbit.StateFailed), string(orbit.StateSucceeded)})
-
-// Endings implements queue.Source.
-func (tx *Tx) Endings(seqs []int64) ([]*queue.Event, error) {
-	return tx.readIn(events, tx.endings(), "task_seq", seqs)
-}
-
-func (tx *Tx) endings() walk {
-	return walk{index: "by_ending", where: []condition{tx.dialect.in("ending", endedStates)}}
-}
-
 // Entries implements queue.Source.
 func (tx *Tx) Entries(ats []int64) ([]*queue.Entry, error) {
 	return tx.readIn(entries, walk{}, "tick", ats)
@@ -56,21 +32,7 @@ func (tx *Tx) History(seq int64, limit int) ([]*queue.Entry, error) {
 	return entries.read(tx, walk{index: "by_task", where: []condition{equal("task_seq", seq)}, descending: true, limit: limit})
 }
 
-var (
-	specHeads  = specs.without("payload")
-	eventHeads = events.without("body")
-	entryHeads = entries.without("detail", "late_report")
-)
-
-// SpecHeads implements queue.Source.
-func (tx *Tx) SpecHeads(seqs []int64) ([]*queue.Spec, error) {
-	return tx.readIn(specHeads, walk{}, "seq", seqs)
-}
-
-// EndingHeads implements queue.Source.
-func (tx *Tx) EndingHeads(seqs []int64) ([]*queue.Event, error) {
-	return tx.readIn(eventHeads, tx.endings(), "task_seq", seqs)
-}
+var entryHeads = entries.without("detail", "late_report")
 
 // EntryHeads implements queue.Source.
 func (tx *Tx) EntryHeads(seqs []int64, limit int) ([]*queue.Entry, error) {

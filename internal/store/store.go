@@ -77,7 +77,8 @@ type Tx struct {
 	// reign ends when the host that the transaction began on is no longer the primary.
 	reign context.Context
 	queue int64
-	// stock is the queue's, as stored. fresh and backlog are as much of it as has been needed.
+	// tick and stock are the queue's, as stored. fresh and backlog are as much of the stock as has been needed.
+	tick    int64
 	stock   queue.Stock
 	fresh   freshItems
 	backlog backlog

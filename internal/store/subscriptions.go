@@ -45,26 +45,6 @@ func (tx *Tx) Acks(track int64, seqs []int64) ([]*queue.Ack, error) {
 	return tx.readIn(acks, walk{where: []condition{equal("track", track)}}, "seq", seqs)
 }
 
-// Events implements queue.Source.
-func (tx *Tx) Events(seqs []int64) ([]*queue.Event, error) {
-	return tx.readIn(events, walk{}, "seq", seqs)
-}
-
-// EventHeadsAt implements queue.Source.
-func (tx *Tx) EventHeadsAt(seqs []int64) ([]*queue.Event, error) {
-	return tx.readIn(eventHeads, walk{}, "seq", seqs)
-}
-
-// EventsAfter implements queue.Source.
-func (tx *Tx) EventsAfter(seq int64, limit int) ([]*queue.Event, error) {
-	return events.read(tx, walk{where: []condition{compare("seq", ">", seq)}, limit: limit})
-}
-
-// EventHeads implements queue.Source.
-func (tx *Tx) EventHeads(after, through int64, limit int) ([]*queue.Event, error) {
-	return eventHeads.read(tx, walk{where: []condition{compare("seq", ">", after), compare("seq", "<=", through)}, limit: limit})
-}
-
 // Webhook names a subscription that pushes.
 type Webhook struct {
 	Queue        queue.Ref

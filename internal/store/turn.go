@@ -87,12 +87,16 @@ func (tx *Tx) Commit(changes *queue.Changes) error {
 	if err := tx.writeItems(&changes.Header.Stock, &changes.Items); err != nil {
 		return err
 	}
-	specs.write(tx, &changes.Specs)
+	if err := tx.writeSpecs(&changes.Specs); err != nil {
+		return err
+	}
+	if err := tx.writeEvents(&changes.Events); err != nil {
+		return err
+	}
 	tags.write(tx, &changes.Tags)
 	lines.write(tx, &changes.Lines)
 	keyStates.write(tx, &changes.KeyStates)
 	progress.write(tx, &changes.Progress)
-	events.write(tx, &changes.Events)
 	entries.write(tx, &changes.Entries)
 	subscriptions.write(tx, &changes.Subscriptions)
 	acks.write(tx, &changes.Acks)

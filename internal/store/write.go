@@ -195,11 +195,15 @@ func (t *table[R]) remove(tx *Tx, rows ...*R) {
 			for i, prefix := range keys.columns[:last] {
 				where = append(where, condition{t.fields[i].name + " = ?", []any{prefix.at(start)}})
 			}
-			sql, args := joinConditions(append(where, tx.dialect.in(t.fields[last].name, keys.columns[last].slice(start, end))))
-			tx.session.send(statement{tx.dialect.deleteFrom(&t.shape) + sql, args})
+			tx.removeWhere(&t.shape, append(where, tx.dialect.in(t.fields[last].name, keys.columns[last].slice(start, end)))...)
 		}
 		rows = rows[keys.len():]
 	}
+}
+
+func (tx *Tx) removeWhere(s *shape, where ...condition) {
+	sql, args := joinConditions(where)
+	tx.session.send(statement{tx.dialect.deleteFrom(s) + sql, args})
 }
 
 func (t *table[R]) write(tx *Tx, delta *queue.Delta[R]) {
