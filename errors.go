@@ -43,10 +43,10 @@ type Error struct {
 	Code   Code   `json:"code"`
 	Detail string `json:"detail" doc:"The cause, and what to do about it."`
 	// With CodeOutcomeUnknown on a submit: the keys to repeat it with.
-	IdempotencyKey  string   `json:"idempotency_key,omitzero"`
-	IdempotencyKeys []string `json:"idempotency_keys,omitzero"`
+	IdempotencyKey  string   `json:"idempotency_key,omitzero" msg:",omitempty"`
+	IdempotencyKeys []string `json:"idempotency_keys,omitzero" msg:",omitempty"`
 	// RetryAfter is set when waiting is known to help.
-	RetryAfter Duration `json:"retry_after,omitzero"`
+	RetryAfter Duration `json:"retry_after,omitzero" msg:",omitempty"`
 }
 
 // Errorf returns an error with this code and a formatted detail.

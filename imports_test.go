@@ -17,7 +17,7 @@ func TestSDKImportsNoDatabaseOrServer(t *testing.T) {
 	if !slices.Contains(imports, self) {
 		t.Fatalf("go list gave %q", output)
 	}
-	allowed := []string{self + "/internal/failover", self + "/internal/jsonx", self + "/internal/wire", "github.com/coder/websocket"}
+	allowed := []string{self + "/internal/failover", self + "/internal/jsonx", self + "/internal/wire", "github.com/coder/websocket", "github.com/tinylib/msgp", "github.com/philhofer/fwd"}
 	for _, path := range imports {
 		if path != self && !slices.ContainsFunc(allowed, func(prefix string) bool { return strings.HasPrefix(path, prefix) }) {
 			t.Errorf("the SDK imports %s", path)

@@ -17,17 +17,17 @@ type Lease struct {
 	ValidFor     Duration        `json:"valid_for" doc:"The queue's lease length. Renew after a third of it."`
 	KeyState     json.RawMessage `json:"key_state"`
 	Task         Task            `json:"task"`
-	Dependencies []Dependency    `json:"dependencies,omitempty" doc:"How the tasks in after ended, in that order."`
+	Dependencies []Dependency    `json:"dependencies,omitempty" msg:",omitempty" doc:"How the tasks in after ended, in that order."`
 }
 
 // Dependency is the outcome of a task that another runs after.
 type Dependency struct {
 	TaskID  string          `json:"task_id"`
-	Type    string          `json:"type,omitzero"`
+	Type    string          `json:"type,omitzero" msg:",omitempty"`
 	State   State           `json:"state" doc:"pending if it has been reopened since."`
-	Result  json.RawMessage `json:"result,omitzero"`
-	Error   string          `json:"error,omitzero"`
-	Omitted bool            `json:"omitted,omitzero" doc:"The results pass 16 MiB together; read this one from its task."`
+	Result  json.RawMessage `json:"result,omitzero" msg:",omitempty"`
+	Error   string          `json:"error,omitzero" msg:",omitempty"`
+	Omitted bool            `json:"omitted,omitzero" msg:",omitempty" doc:"The results pass 16 MiB together; read this one from its task."`
 }
 
 // Claim asks for leases.
@@ -91,8 +91,8 @@ type Report struct {
 
 // Answer is the reply to one report on a WebSocket.
 type Answer struct {
-	Error   *Error   `json:"error,omitzero"`
-	Renewal *Renewal `json:"renewal,omitzero"`
+	Error   *Error   `json:"error,omitzero" msg:",omitempty"`
+	Renewal *Renewal `json:"renewal,omitzero" msg:",omitempty"`
 }
 
 // Leases is the reply to a claim.

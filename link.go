@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 	"runtime"
 	"slices"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/coder/websocket"
 
-	"github.com/orbit-tasks/orbit/internal/jsonx"
 	"github.com/orbit-tasks/orbit/internal/wire"
 )
 
@@ -116,8 +114,10 @@ func (l *link[G]) run(ctx context.Context) error {
 func (l *link[G]) dial(ctx context.Context, base string) (*wire.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, wire.DeadAfter)
 	defer cancel()
+	header := l.client.nodes.Header.Clone()
+	header.Set("Accept", string(wire.MessagePack))
 	//nolint:bodyclose // The library closes it.
-	socket, response, err := websocket.Dial(ctx, base+l.target, &websocket.DialOptions{HTTPClient: l.client.nodes.HTTP, HTTPHeader: l.client.nodes.Header})
+	socket, response, err := websocket.Dial(ctx, base+l.target, &websocket.DialOptions{HTTPClient: l.client.nodes.HTTP, HTTPHeader: header})
 	handshake := request{method: http.MethodGet}
 	switch {
 	case err == nil:
@@ -167,7 +167,7 @@ func (l *link[G]) write(ctx context.Context, conn *wire.Conn) {
 		}
 		up := l.next()
 		if up.Stop = up.Stop && !toldStop; mustSend || up.Stop || up.Credit > 0 || len(up.Reports) > 0 {
-			if wire.Send(conn, &up) != nil {
+			if conn.Send(wire.JSON, &up) != nil {
 				return
 			}
 			toldStop = toldStop || up.Stop
@@ -202,14 +202,9 @@ func (l *link[G]) next() wire.Up[json.RawMessage] {
 
 func (l *link[G]) read(conn *wire.Conn) error {
 	for {
-		data, err := conn.Receive()
-		if err != nil {
+		var down wire.Down[G, Answer]
+		if err := conn.Receive(&down); err != nil {
 			return err
-		}
-		var down wire.Down[*G, Answer]
-		err = jsonx.Decode(data.Bytes(), &down)
-		if data.Free(); err != nil {
-			return fmt.Errorf("a message from the node: %w", err)
 		}
 		var reports []*report
 		l.mu.Lock()
@@ -231,13 +226,13 @@ func (l *link[G]) read(conn *wire.Conn) error {
 	}
 }
 
-func (l *link[G]) settle(reports []*report, answers []Answer) {
+func (l *link[G]) settle(reports []*report, answers []*Answer) {
 	var again []*report
 	for i, r := range reports {
 		if i >= len(answers) || answers[i].Error != nil && answers[i].Error.Code.Temporary() {
 			again = append(again, r)
 		} else {
-			r.answered(answers[i], r.sentAt)
+			r.answered(*answers[i], r.sentAt)
 		}
 	}
 	l.update(func() { l.open -= len(reports) - len(again) })

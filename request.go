@@ -10,6 +10,7 @@ import (
 
 	"github.com/orbit-tasks/orbit/internal/failover"
 	"github.com/orbit-tasks/orbit/internal/jsonx"
+	"github.com/orbit-tasks/orbit/internal/wire"
 )
 
 // replyLimit is how long a node may stay silent, beyond a call's own wait, before the next one is tried.
@@ -24,6 +25,8 @@ type request struct {
 	wait Duration
 	// patience replaces the client's.
 	patience time.Duration
+	// brief asks for a reply that is cheap to send and read: MessagePack, without what the request itself holds.
+	brief bool
 }
 
 func get(path string, query any) request {
@@ -104,7 +107,10 @@ func (c *Client) try(ctx context.Context, r *request, address string, body []byt
 	outgoing.Header = c.nodes.Header.Clone()
 	if body != nil {
 		outgoing.Header.Set("Content-Type", "application/json")
+	}
+	if r.brief {
 		outgoing.Header.Set("Prefer", "return=minimal")
+		outgoing.Header.Set("Accept", string(wire.MessagePack))
 	}
 	response, err := c.nodes.HTTP.Do(outgoing)
 	if err != nil {
@@ -120,7 +126,7 @@ func (c *Client) try(ctx context.Context, r *request, address string, body []byt
 		return r.unanswered(err)
 	}
 	if response.StatusCode != http.StatusNoContent {
-		if err := jsonx.Decode(data.Bytes(), reply); err != nil {
+		if err := wire.Format(response.Header.Get("Content-Type")).Decode(data.Bytes(), reply); err != nil {
 			return CodeInvalid.Errorf("%s did not answer as Orbit does; check the address (%v)", outgoing.URL.Host, err)
 		}
 	}

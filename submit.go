@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -20,11 +21,6 @@ import (
 type Batch struct {
 	Tasks  []TaskRequest `json:"tasks"`
 	Atomic bool          `json:"atomic,omitzero" doc:"One refusal refuses all."`
-}
-
-// BatchResults answers a batch, item by item.
-type BatchResults struct {
-	Results []SubmitResult `json:"results"`
 }
 
 func encodeValue(field string, value any) ([]byte, error) {
@@ -193,7 +189,7 @@ func (q *Queue) sendBatch(ctx context.Context, items [][]byte, whole bool) ([]Su
 	if len(body) > MaxRequestBytes {
 		return nil, CodeTooLarge.Errorf("the tasks are %d bytes together; the limit of one request is %d", len(body), MaxRequestBytes)
 	}
-	reply, err := q.client.send[BatchResults](ctx, post(q.path("/tasks/batch"), body))
+	reply, err := q.client.send[BatchResults](ctx, request{method: http.MethodPost, path: q.path("/tasks/batch"), body: body, brief: true})
 	if err != nil {
 		return nil, err
 	}

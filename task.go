@@ -96,40 +96,40 @@ type Task struct {
 	State           State                      `json:"state" enum:"pending,running,needs_review,succeeded,failed,cancelled"`
 	Version         int64                      `json:"version" doc:"Rises with each change other than a heartbeat."`
 	Attempt         int                        `json:"attempt" doc:"0 before the first."`
-	WaitingFor      Obstacle                   `json:"waiting_for,omitzero" enum:"time,dependency,key,limit,pause,worker"`
-	BlockedBy       string                     `json:"blocked_by,omitzero" doc:"The task that this one is waiting for."`
-	Payload         json.RawMessage            `json:"payload,omitzero"`
-	IdempotencyKey  string                     `json:"idempotency_key,omitzero"`
-	SerialKey       string                     `json:"serial_key,omitzero"`
-	BusinessKey     string                     `json:"business_key,omitzero"`
+	WaitingFor      Obstacle                   `json:"waiting_for,omitzero" msg:",omitempty" enum:"time,dependency,key,limit,pause,worker"`
+	BlockedBy       string                     `json:"blocked_by,omitzero" msg:",omitempty" doc:"The task that this one is waiting for."`
+	Payload         json.RawMessage            `json:"payload,omitzero" msg:",omitempty"`
+	IdempotencyKey  string                     `json:"idempotency_key,omitzero" msg:",omitempty"`
+	SerialKey       string                     `json:"serial_key,omitzero" msg:",omitempty"`
+	BusinessKey     string                     `json:"business_key,omitzero" msg:",omitempty"`
 	Labels          map[string]string          `json:"labels"`
 	Priority        int                        `json:"priority"`
 	MaxAttempts     int                        `json:"max_attempts"`
 	Timeout         Duration                   `json:"timeout"`
 	OnLost          LostPolicy                 `json:"on_lost" enum:"retry,review"`
-	After           []string                   `json:"after,omitempty"`
-	RunAnyway       bool                       `json:"run_anyway,omitzero"`
-	Group           string                     `json:"group,omitzero"`
-	UniqueKey       string                     `json:"unique_key,omitzero"`
-	Deadline        time.Time                  `json:"deadline,omitzero"`
-	Schedule        string                     `json:"schedule,omitzero" doc:"The schedule that made it."`
-	ScheduledFor    time.Time                  `json:"scheduled_for,omitzero" doc:"The time of that schedule's tick."`
-	Trace           string                     `json:"traceparent,omitzero"`
-	Result          json.RawMessage            `json:"result,omitzero"`
-	Error           string                     `json:"error,omitzero" doc:"Why the last attempt, or the task, did not succeed."`
-	Progress        json.RawMessage            `json:"progress,omitzero"`
-	Checkpoint      json.RawMessage            `json:"checkpoint,omitzero"`
-	Steps           map[string]json.RawMessage `json:"steps,omitempty" doc:"The results of its finished steps."`
-	ReviewSince     time.Time                  `json:"review_since,omitzero"`
-	Blocks          int64                      `json:"blocks,omitzero" doc:"For a task that needs review: how many wait for its key or run after it."`
-	CancelRequested bool                       `json:"cancel_requested,omitzero"`
-	Worker          string                     `json:"worker,omitzero" doc:"The worker of the last attempt."`
+	After           []string                   `json:"after,omitempty" msg:",omitempty"`
+	RunAnyway       bool                       `json:"run_anyway,omitzero" msg:",omitempty"`
+	Group           string                     `json:"group,omitzero" msg:",omitempty"`
+	UniqueKey       string                     `json:"unique_key,omitzero" msg:",omitempty"`
+	Deadline        time.Time                  `json:"deadline,omitzero" msg:",omitempty"`
+	Schedule        string                     `json:"schedule,omitzero" msg:",omitempty" doc:"The schedule that made it."`
+	ScheduledFor    time.Time                  `json:"scheduled_for,omitzero" msg:",omitempty" doc:"The time of that schedule's tick."`
+	Trace           string                     `json:"traceparent,omitzero" msg:",omitempty"`
+	Result          json.RawMessage            `json:"result,omitzero" msg:",omitempty"`
+	Error           string                     `json:"error,omitzero" msg:",omitempty" doc:"Why the last attempt, or the task, did not succeed."`
+	Progress        json.RawMessage            `json:"progress,omitzero" msg:",omitempty"`
+	Checkpoint      json.RawMessage            `json:"checkpoint,omitzero" msg:",omitempty"`
+	Steps           map[string]json.RawMessage `json:"steps,omitempty" msg:",omitempty" doc:"The results of its finished steps."`
+	ReviewSince     time.Time                  `json:"review_since,omitzero" msg:",omitempty"`
+	Blocks          int64                      `json:"blocks,omitzero" msg:",omitempty" doc:"For a task that needs review: how many wait for its key or run after it."`
+	CancelRequested bool                       `json:"cancel_requested,omitzero" msg:",omitempty"`
+	Worker          string                     `json:"worker,omitzero" msg:",omitempty" doc:"The worker of the last attempt."`
 	SubmittedBy     string                     `json:"submitted_by" doc:"The name of the credential."`
 	CreatedAt       time.Time                  `json:"created_at"`
-	RunAt           time.Time                  `json:"run_at,omitzero" doc:"When a delayed task or a retry is due."`
-	StartedAt       time.Time                  `json:"started_at,omitzero" doc:"The start of the last attempt."`
-	EndedAt         time.Time                  `json:"ended_at,omitzero"`
-	Duplicate       bool                       `json:"duplicate,omitzero" doc:"In the reply to a submit: the task was already there."`
+	RunAt           time.Time                  `json:"run_at,omitzero" msg:",omitempty" doc:"When a delayed task or a retry is due."`
+	StartedAt       time.Time                  `json:"started_at,omitzero" msg:",omitempty" doc:"The start of the last attempt."`
+	EndedAt         time.Time                  `json:"ended_at,omitzero" msg:",omitempty"`
+	Duplicate       bool                       `json:"duplicate,omitzero" msg:",omitempty" doc:"In the reply to a submit: the task was already there."`
 }
 
 // DecodeResult stores the result of a succeeded task in v. In any other state it is an error.
@@ -145,8 +145,13 @@ func (t *Task) DecodeResult(v any) error {
 
 // SubmitResult is the answer for one item of a batch: a task, or why there is none.
 type SubmitResult struct {
-	Task  *Task  `json:"task,omitzero"`
-	Error *Error `json:"error,omitzero"`
+	Task  *Task  `json:"task,omitzero" msg:",omitempty"`
+	Error *Error `json:"error,omitzero" msg:",omitempty"`
+}
+
+// BatchResults answers a batch, item by item.
+type BatchResults struct {
+	Results []SubmitResult `json:"results"`
 }
 
 // KeyState is the value kept for a serial key.

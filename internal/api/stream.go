@@ -28,6 +28,7 @@ import (
 type socket[G, R any] struct {
 	*service.Stream[G, R]
 	conn   *wire.Conn
+	format wire.Format
 	budget *rest.Budget
 	// unanswered holds a reply for each message with reports, in order.
 	unanswered chan *reply
@@ -41,7 +42,7 @@ type socket[G, R any] struct {
 
 type reply struct {
 	done    chan struct{}
-	answers []orbit.Answer
+	answers []*orbit.Answer
 }
 
 type streamQuery struct {
@@ -75,7 +76,7 @@ func (a *API) serveStream[G, R any](c *call, stream *service.Stream[G, R]) error
 		return nil // Accept has written its own reply.
 	}
 	s := &socket[G, R]{
-		Stream: stream, conn: wire.NewConn(accepted, orbit.MaxRequestBytes), budget: &a.Budget,
+		Stream: stream, conn: wire.NewConn(accepted, orbit.MaxRequestBytes), format: wire.Accepted(c.Request), budget: &a.Budget,
 		unanswered: make(chan *reply, wire.MaxUnanswered), changed: make(chan struct{}, 1),
 	}
 	ctx, end := context.WithCancelCause(context.WithoutCancel(c.Context()))
@@ -129,7 +130,7 @@ func (s *socket[G, R]) read(ctx context.Context) error {
 
 // receive reads and checks one message. Without room for it the link ends, and the client sends its reports again.
 func (s *socket[G, R]) receive(ctx context.Context, share *rest.Share) (*wire.Up[R], error) {
-	data, err := s.conn.ReceiveThrough(func(message io.Reader) io.Reader { return share.Meter(ctx, message) })
+	data, _, err := s.conn.ReceiveThrough(func(message io.Reader) io.Reader { return share.Meter(ctx, message) })
 	if err != nil {
 		return nil, fmt.Errorf("reading: %w", err)
 	}
@@ -169,9 +170,9 @@ func (s *socket[G, R]) apply(ctx context.Context, up *wire.Up[R], share *rest.Sh
 	command, answers := s.Prepare(up.Reports)
 	s.Report(command, up.Credit, func(err *orbit.Error) {
 		if err != nil {
-			pending.answers = slices.Repeat([]orbit.Answer{{Error: err}}, count)
+			pending.answers = slices.Repeat([]*orbit.Answer{{Error: err}}, count)
 		} else {
-			pending.answers = answers()
+			pending.answers = answers
 		}
 		share.Release()
 		close(pending.done)
@@ -207,16 +208,16 @@ func (s *socket[G, R]) write(ctx context.Context, draining <-chan struct{}, outa
 		if news.Err != nil && !news.Err.Code.Temporary() {
 			return news.Err
 		}
-		down.Grants = make([]G, len(news.Grants))
+		down.Grants = make([]*G, len(news.Grants))
 		for i := range news.Grants {
-			down.Grants[i] = s.View(&news.Grants[i])
+			down.Grants[i] = new(s.View(&news.Grants[i]))
 		}
 		if len(down.Grants) > 0 && !clockZero.IsZero() {
 			down.Clock = news.Since.Sub(clockZero).Microseconds()
 		}
 		down.Renew, down.Stopped = news.Renew, stopped && !toldStopped
 		if mustSend || len(down.Grants)+len(down.Answers) > 0 || down.Renew || down.Stopped {
-			if err := wire.Send(s.conn, &down); err != nil {
+			if err := s.conn.Send(s.format, &down); err != nil {
 				return fmt.Errorf("writing: %w", err)
 			}
 			ping.Reset(wire.PingEvery)
@@ -232,7 +233,7 @@ func (s *socket[G, R]) write(ctx context.Context, draining <-chan struct{}, outa
 }
 
 // answered takes the answers that are ready, in order, and returns the reply that they stop at.
-func (s *socket[G, R]) answered(oldest *reply) (answers []orbit.Answer, waiting *reply) {
+func (s *socket[G, R]) answered(oldest *reply) (answers []*orbit.Answer, waiting *reply) {
 	for ; ; oldest = nil {
 		if oldest == nil {
 			select {

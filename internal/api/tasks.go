@@ -6,6 +6,7 @@ import (
 	"github.com/orbit-tasks/orbit"
 	"github.com/orbit-tasks/orbit/internal/queue"
 	"github.com/orbit-tasks/orbit/internal/rest"
+	"github.com/orbit-tasks/orbit/internal/wire"
 )
 
 func (a *API) taskRoutes() {
@@ -18,7 +19,7 @@ func (a *API) taskRoutes() {
 			return task, err
 		})
 	a.JSON(rest.Route{Pattern: "POST /v1/queues/{queue}/tasks/batch", Summary: "Submit a batch", Scope: orbit.ScopeSubmit},
-		func(c *call, body batchBody) (orbit.BatchResults, error) {
+		func(c *call, body batchBody) (*orbit.BatchResults, error) {
 			results, err := a.service.SubmitBatch(c.Context(), c.Who, c.PathValue("queue"), body.Batch, body.unreadable)
 			if c.Header.Get("Prefer") == "return=minimal" {
 				for i, result := range results {
@@ -28,7 +29,8 @@ func (a *API) taskRoutes() {
 					}
 				}
 			}
-			return orbit.BatchResults{Results: results}, err
+			c.Format = wire.Accepted(c.Request)
+			return &orbit.BatchResults{Results: results}, err
 		})
 	a.JSON(rest.Route{Pattern: "GET /v1/tasks", Summary: "List tasks", Scope: orbit.ScopeRead},
 		func(c *call, query orbit.TaskQuery) (*orbit.TaskPage, error) {

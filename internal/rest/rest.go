@@ -12,6 +12,7 @@ import (
 
 	"github.com/orbit-tasks/orbit"
 	"github.com/orbit-tasks/orbit/internal/jsonx"
+	"github.com/orbit-tasks/orbit/internal/wire"
 )
 
 // Route declares one operation.
@@ -53,8 +54,9 @@ type Call[C Caller] struct {
 	*http.Request
 	Writer http.ResponseWriter
 	Who    C
-	// Status starts as the route's, and a handler may change it.
+	// Status starts as the route's, and Format as JSON. A handler may change them.
 	Status int
+	Format wire.Format
 }
 
 // None is the input or reply of a route that has none.
@@ -65,7 +67,7 @@ func (m *Mux[C]) Raw(route Route, handle func(*Call[C]) error) {
 	route.Status = cmp.Or(route.Status, http.StatusOK)
 	m.routes = append(m.routes, route)
 	m.HandleFunc(route.Pattern, func(w http.ResponseWriter, r *http.Request) {
-		call := &Call[C]{Request: r, Writer: w, Status: route.Status}
+		call := &Call[C]{Request: r, Writer: w, Status: route.Status, Format: wire.JSON}
 		var err error
 		if !route.Public {
 			call.Who, err = m.Authenticate(r)
@@ -114,7 +116,7 @@ func (m *Mux[C]) JSON[In, Out any](route Route, handle func(*Call[C], In) (Out, 
 		if err != nil {
 			return err
 		}
-		return write(call.Writer, call.Status, "application/json", out, func(bytes int) error {
+		return write(call.Writer, call.Status, call.Format, out, func(bytes int) error {
 			// The reply to a read can be refused, and that to a change cannot.
 			if inQuery {
 				return share.Try(bytes)
@@ -154,27 +156,27 @@ func ReadQuery[T any](r *http.Request, into *T) error {
 
 // Reply writes a JSON reply.
 func Reply[T any](w http.ResponseWriter, status int, value T) error {
-	return write(w, status, "application/json", value, anySize)
+	return write(w, status, wire.JSON, value, anySize)
 }
 
 func anySize(int) error { return nil }
 
 // write sends a value, unless admit refuses its size.
-func write[T any](w http.ResponseWriter, status int, contentType string, value T, admit func(bytes int) error) error {
+func write[T any](w http.ResponseWriter, status int, format wire.Format, value T, admit func(bytes int) error) error {
 	if status == http.StatusNoContent {
 		w.WriteHeader(status)
 		return nil
 	}
 	buffer := jsonx.NewBuffer()
 	defer buffer.Free()
-	if err := buffer.Encode(value); err != nil {
+	if err := format.Encode(buffer, value); err != nil {
 		return err
 	}
 	if err := admit(buffer.Len()); err != nil {
 		return err
 	}
 	header := w.Header()
-	header.Set("Content-Type", contentType)
+	header.Set("Content-Type", string(format))
 	header.Set("Content-Length", strconv.Itoa(buffer.Len()))
 	header.Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)

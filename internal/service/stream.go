@@ -11,8 +11,8 @@ import (
 type Stream[G, R any] struct {
 	*engine.Taker
 	View func(*queue.Grant) G
-	// Prepare checks reports. It returns their command, and their answers for when it has committed.
-	Prepare func([]R) (command queue.Command, answers func() []orbit.Answer)
+	// Prepare checks reports. It returns their command, and where their answers will be once it has committed.
+	Prepare func([]R) (command queue.Command, answers []*orbit.Answer)
 	leave   func()
 }
 
@@ -22,7 +22,7 @@ func (s *Stream[G, R]) Close() {
 	s.Taker.Close()
 }
 
-func (s *Service) openStream[G, R any](who *auth.Caller, ref queue.Ref, claim queue.Claim, view func(*queue.Grant) G, prepare func([]R) (queue.Command, func() []orbit.Answer)) (*Stream[G, R], error) {
+func (s *Service) openStream[G, R any](who *auth.Caller, ref queue.Ref, claim queue.Claim, view func(*queue.Grant) G, prepare func([]R) (queue.Command, []*orbit.Answer)) (*Stream[G, R], error) {
 	if err := queue.CheckKey("worker", claim.Worker); err != nil {
 		return nil, err
 	}
@@ -38,8 +38,8 @@ func (s *Service) openStream[G, R any](who *auth.Caller, ref queue.Ref, claim qu
 func preparer[C interface {
 	~[]Checked
 	queue.Command
-}, R, Checked any](check func(R) (Checked, *orbit.Answer, *orbit.Error)) func([]R) (queue.Command, func() []orbit.Answer) {
-	return func(given []R) (queue.Command, func() []orbit.Answer) {
+}, R, Checked any](check func(R) (Checked, *orbit.Answer, *orbit.Error)) func([]R) (queue.Command, []*orbit.Answer) {
+	return func(given []R) (queue.Command, []*orbit.Answer) {
 		command, places := make(C, 0, len(given)), make([]*orbit.Answer, len(given))
 		for i := range given {
 			if checked, place, err := check(given[i]); err != nil {
@@ -48,12 +48,6 @@ func preparer[C interface {
 				command, places[i] = append(command, checked), place
 			}
 		}
-		return command, func() []orbit.Answer {
-			answers := make([]orbit.Answer, len(places))
-			for i, place := range places {
-				answers[i] = *place
-			}
-			return answers
-		}
+		return command, places
 	}
 }

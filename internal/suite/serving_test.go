@@ -61,7 +61,7 @@ func TestSIGTERMAnswersTheCallsUnderWayAndMovesWorkers(t *testing.T) {
 
 		var calls sync.WaitGroup
 		var waited, submitted rawReply
-		reading := proxy.Arm(faults.StallReply, faults.Mentioning("FROM orbit_tasks", "seq"))
+		reading := proxy.Arm(faults.StallReply, faults.Mentioning("FROM orbit_tasks"))
 		calls.Go(func() { waited = api.get("/v1/tasks/" + running + "?wait=5m") })
 		reading.Await()
 		committing := proxy.Arm(faults.StallRequest, faults.CommitOf("under-way"))

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"time"
 
@@ -13,7 +14,7 @@ import (
 // writeLimit ends a link whose other side has stopped reading.
 const writeLimit = time.Minute
 
-// Conn is a WebSocket of JSON messages that closes itself when the other side falls silent.
+// Conn is a WebSocket that closes itself when the other side falls silent.
 // One goroutine may read while another writes.
 type Conn struct {
 	*websocket.Conn
@@ -31,22 +32,33 @@ func NewConn(socket *websocket.Conn, limit int64) *Conn {
 	return &Conn{socket, watchdog(), watchdog()}
 }
 
-// Receive returns the next message, to be freed once it is decoded.
-func (c *Conn) Receive() (*jsonx.Buffer, error) {
-	return c.ReceiveThrough(func(message io.Reader) io.Reader { return message })
+// Receive decodes the next message.
+func (c *Conn) Receive[M any](message *M) error {
+	data, format, err := c.ReceiveThrough(func(message io.Reader) io.Reader { return message })
+	if err != nil {
+		return err
+	}
+	defer data.Free()
+	if err := format.Decode(data.Bytes(), message); err != nil {
+		return fmt.Errorf("a malformed message: %w", err)
+	}
+	return nil
 }
 
-// ReceiveThrough is Receive with a reader in between, which may hold the message up or refuse it as it arrives.
-func (c *Conn) ReceiveThrough(filter func(io.Reader) io.Reader) (*jsonx.Buffer, error) {
+// ReceiveThrough returns the next message, to be freed once it is decoded. The reader in between may hold it up or refuse it as it arrives.
+func (c *Conn) ReceiveThrough(filter func(io.Reader) io.Reader) (*jsonx.Buffer, Format, error) {
 	c.silence.Reset(DeadAfter)
 	defer c.silence.Stop()
-	_, reader, err := c.Reader(context.Background())
+	kind, reader, err := c.Reader(context.Background())
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	message := jsonx.NewBuffer()
+	message, format := jsonx.NewBuffer(), JSON
+	if kind == websocket.MessageBinary {
+		format = MessagePack
+	}
 	_, err = message.ReadFrom(filter(arriving{reader, c.silence}))
-	return message, err
+	return message, format, err
 }
 
 // arriving counts each part of a long message as a sign of life.
@@ -61,13 +73,16 @@ func (a arriving) Read(p []byte) (int, error) {
 }
 
 // Send writes one message.
-func Send[M any](c *Conn, message *M) error {
-	data := jsonx.NewBuffer()
+func (c *Conn) Send[M any](format Format, message *M) error {
+	data, kind := jsonx.NewBuffer(), websocket.MessageText
 	defer data.Free()
-	if err := data.Encode(message); err != nil {
+	if format == MessagePack {
+		kind = websocket.MessageBinary
+	}
+	if err := format.Encode(data, message); err != nil {
 		return err
 	}
 	c.stuck.Reset(writeLimit)
 	defer c.stuck.Stop()
-	return c.Write(context.Background(), websocket.MessageText, data.Bytes())
+	return c.Write(context.Background(), kind, data.Bytes())
 }

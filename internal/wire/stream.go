@@ -31,12 +31,12 @@ type Up[Report any] struct {
 
 // Down is a message from the node.
 type Down[Grant, Answer any] struct {
-	Grants []Grant `json:"grants,omitempty"`
+	Grants []*Grant `json:"grants,omitempty"`
 	// Clock is a moment on the client's clock that is not after the start of these grants.
 	// Counting a lease from it is safe however long the message was under way.
 	Clock int64 `json:"clock,omitzero"`
 	// Answers holds one answer for each of the oldest unanswered reports.
-	Answers []Answer `json:"answers,omitempty"`
+	Answers []*Answer `json:"answers,omitempty"`
 	// Renew asks for heartbeats now, because a running task of the queue was asked to cancel.
 	Renew bool `json:"renew,omitzero"`
 	// Stopped says that no grant follows.
