@@ -4,13 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/orbit-tasks/orbit/internal/testdb"
 )
 
 // workers is how many handlers each side may run at once.
@@ -22,9 +24,14 @@ type payload struct {
 	Filler string `json:"filler"`
 }
 
-var filler = strings.Repeat("x", 250-len(`{"sent_at":1234567890123456,"filler":""}`))
+var noise = testdb.Noise(4<<20, "")
 
-func newPayload() payload { return payload{time.Now().UnixMicro(), filler} }
+// filler differs from task to task, so that no side gains by compressing it.
+func filler(length int) string { return noise[rand.IntN(len(noise)-length):][:length] }
+
+func newPayload() payload {
+	return payload{time.Now().UnixMicro(), filler(250 - len(`{"sent_at":1234567890123456,"filler":""}`))}
+}
 
 // system is Orbit or a peer, ready for one run.
 type system interface {

@@ -46,13 +46,13 @@ func BenchmarkKindsOfTask(b *testing.B) {
 		{"unique_keys", 20_000, 210, func() []orbit.TaskOption { return []orbit.TaskOption{orbit.UniqueKey(rand.Text())} }},
 	} {
 		b.Run(kind.name, func(b *testing.B) {
-			o, body := started(b, lab, postgres), payload{Filler: strings.Repeat("x", kind.bytes)}
+			o := started(b, lab, postgres)
 			b.ReportMetric(must(timeLoad(b.Context(), withSubmit{o, func(ctx context.Context) error {
 				var options []orbit.TaskOption
 				if kind.options != nil {
 					options = kind.options()
 				}
-				_, err := o.next().Submit(ctx, "job", body, options...)
+				_, err := o.next().Submit(ctx, "job", payload{Filler: filler(kind.bytes)}, options...)
 				return err
 			}}, single, scaled(kind.tasks)))(b).rate, "tasks/s")
 			b.ReportMetric(peakMegabytes(b, o.pids[0]), "MB")

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -43,7 +42,7 @@ func TestFreezeOfAWorkerPastItsLease(t *testing.T) {
 }
 
 func largeTasks(count int) []orbit.TaskRequest {
-	return slices.Repeat([]orbit.TaskRequest{{Type: "large", Payload: json.RawMessage(`"` + strings.Repeat("x", 1<<20-2) + `"`)}}, count)
+	return slices.Repeat([]orbit.TaskRequest{{Type: "large", Payload: json.RawMessage(`"` + testdb.Noise(1<<20-2, "") + `"`)}}, count)
 }
 
 func TestFreezeOfANodeThatHoldsAQueuesLock(t *testing.T) {
@@ -56,7 +55,7 @@ func TestFreezeOfANodeThatHoldsAQueuesLock(t *testing.T) {
 	}{
 		{"between statements", faults.StallRequest, faults.CommitOf("INTO orbit_tasks"), func(ctx context.Context, q *orbit.Queue) { _, _ = q.Submit(ctx, "small", nil) }},
 		{"in a large statement", faults.StallMidRequest, func(r *faults.Request) bool { return len(r.Text) > 1<<20 }, func(ctx context.Context, q *orbit.Queue) { _, _ = q.SubmitBatch(ctx, largeTasks(7)) }},
-		{"in a large reply", faults.StallReply, faults.Mentioning("payload FROM orbit_tasks"), func(ctx context.Context, q *orbit.Queue) { _, _ = q.Claim(ctx, orbit.Claim{Max: 7}) }},
+		{"in a large reply", faults.StallReply, faults.Mentioning("FROM orbit_values"), func(ctx context.Context, q *orbit.Queue) { _, _ = q.Claim(ctx, orbit.Claim{Max: 7}) }},
 	}
 	for _, moment := range moments {
 		t.Run(moment.name, func(t *testing.T) {

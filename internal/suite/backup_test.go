@@ -119,7 +119,7 @@ func TestMoveKeepsTasksKeyStatesCursorsAndCredentials(t *testing.T) {
 		}
 		lease := api.claim(api.submit(`{"type":"t"}`))
 		// These fill a whole chunk of the archive.
-		submitCopies(t, node.Client.Queue("large"), 2, orbit.TaskRequest{Type: "t", Payload: []byte(`"` + strings.Repeat(`\\'`, 180<<10) + `"`)})
+		submitCopies(t, node.Client.Queue("large"), 2, orbit.TaskRequest{Type: "t", Payload: []byte(`"` + testdb.Noise(540<<10, strings.Repeat("'", 20)) + `"`)})
 		expect(t, "the restore", restoreInto(t, target, backupOf(t, node.Client)), nil)
 
 		moved := overHTTP(t, startNode(t, target))

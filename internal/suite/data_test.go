@@ -99,8 +99,8 @@ func TestBatchOfLargePayloadsIsStoredAndClaimedInParts(t *testing.T) {
 		queue := faults.Client(t, faults.StartNode(t, db).URL).Queue("q")
 		must(queue.Configure(t.Context(), orbit.QueueUpdate{Lease: new(orbit.Duration(time.Hour))}))(t)
 		// Quotes double in a MySQL statement, which takes this batch past MariaDB's largest packet.
-		payload := `"` + strings.Repeat("'", 1<<20-2) + `"`
-		tasks := make([]orbit.TaskRequest, 10)
+		payload := `"` + testdb.Noise(1<<20-2, strings.Repeat("'", 20)) + `"`
+		tasks := make([]orbit.TaskRequest, 15)
 		for i := range tasks {
 			tasks[i] = orbit.TaskRequest{Type: "t", Payload: json.RawMessage(payload)}
 		}
