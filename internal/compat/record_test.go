@@ -156,10 +156,10 @@ func (r *recording) document(c cluster, storeDir string) {
 
 // forward leaves a follow-up on its way to another queue, which a trigger keeps from taking it.
 func (r *recording) forward(c cluster, pool *sql.DB) {
-	must(pool.Exec(`CREATE TRIGGER hold_forward BEFORE INSERT ON orbit_task_types WHEN CAST(NEW.term AS TEXT) = 'forwarded'
+	must(pool.Exec(`CREATE TRIGGER hold_forward BEFORE INSERT ON orbit_task_keys WHEN CAST(NEW.idempotency_key AS TEXT) = 'forwarded'
 		BEGIN SELECT RAISE(ABORT, 'held for the recording'); END`))
 	r.submit(c, "orders", "order")
-	c.call(http.MethodPost, "/v1/leases/complete", `{"receipt":%q,"follow_ups":[{"type":"forwarded","queue":"mail","payload":%s}]}`, c.claim("orders", "order").Receipt, awkward)
+	c.call(http.MethodPost, "/v1/leases/complete", `{"receipt":%q,"follow_ups":[{"type":"forwarded","idempotency_key":"forwarded","queue":"mail","payload":%s}]}`, c.claim("orders", "order").Receipt, awkward)
 }
 
 func (r *recording) replies(c cluster) {

@@ -22,7 +22,7 @@ type Event struct {
 	Version, Attempt, Fence int64
 	Worker                  string
 	// These say which other rows the task has.
-	HasProgress, HasHistory, HasTags bool
+	HasProgress, HasHistory bool
 	// Bytes is what deleting the event frees: its body and, if it is an ending, its task.
 	Bytes int64
 
@@ -60,7 +60,7 @@ func (s *State) publish(item *Item, state orbit.State, result []byte) *Event {
 	event := &Event{
 		Seq: s.tick(), TaskSeq: item.Seq, State: state, TaskType: spec.Type, SerialKey: spec.SerialKey,
 		Version: item.Version, Attempt: item.Attempt, Fence: item.Fence, Worker: item.Worker,
-		HasProgress: item.HasProgress, HasHistory: item.HasHistory, HasTags: spec.hasTags(),
+		HasProgress: item.HasProgress, HasHistory: item.HasHistory,
 	}
 	taskID := TaskID{s.ID, item.Seq}.String()
 	event.Body = mustEncode(&eventBody{

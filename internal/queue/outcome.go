@@ -97,7 +97,7 @@ func (s *State) announceEnd(item *Item) {
 func (s *State) end(item *Item, state orbit.State, result []byte) {
 	spec := s.head(item.Seq)
 	s.tasks.finish(item)
-	s.untagTrouble(item)
+	s.clearTrouble(item)
 	s.freeUniqueKey(spec)
 	s.clearDeadline(spec)
 	event := s.publish(item, state, result)

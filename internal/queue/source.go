@@ -51,7 +51,7 @@ type Source interface {
 type Changes struct {
 	Header        *Header
 	Specs         Delta[Spec]
-	Tags          Delta[Tag]
+	Troubles      Delta[Trouble]
 	Items         Delta[Item]
 	Lines         Delta[Line]
 	KeyStates     Delta[KeyState]

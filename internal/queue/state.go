@@ -94,7 +94,7 @@ type State struct {
 	schedules                     *rows[int64, Schedule]
 	forwards                      *rows[int64, Forward]
 	groups                        *rows[int64, Group]
-	troubles                      *rows[int64, Tag]
+	troubles                      *rows[int64, Trouble]
 	// lent is heads from earlier states. A task may have been deleted since, so only one with an item is looked up.
 	lent map[int64]*Spec
 	// touched is the groups to review.
@@ -128,7 +128,7 @@ func Open(header Header, source Source) *State {
 	s.schedules = newRows(s, Source.Schedules, func(r *Schedule) int64 { return r.ID }, (*Schedule).size)
 	s.forwards = newRows(s, Source.ForwardHeads, func(r *Forward) int64 { return r.Seq }, nil)
 	s.groups = newRows(s, Source.Groups, func(r *Group) int64 { return r.ID }, func(r *Group) int { return len(r.Name) + rowOverhead })
-	s.troubles = newRows(s, nil, func(r *Tag) int64 { return r.Seq }, nil)
+	s.troubles = newRows(s, nil, func(r *Trouble) int64 { return r.Seq }, nil)
 	return s
 }
 
@@ -223,7 +223,7 @@ func (s *State) flush() *Changes {
 	s.schedules.flush(&changes.Schedules)
 	s.forwards.flush(&changes.Forwards)
 	s.groups.flush(&changes.Groups)
-	s.troubles.flush(&changes.Tags)
+	s.troubles.flush(&changes.Troubles)
 	s.heads.flush(nil)
 	s.byKey.flush(nil)
 	s.endings.flush(nil)

@@ -212,7 +212,6 @@ func (s *State) store(draft *Draft, parents []int64) *Spec {
 	s.noteKey(spec.IdempotencyKey)
 	s.noteSize(spec.size())
 	s.StoredBytes += int64(spec.size())
-	s.changes.Tags.Added = spec.appendTags(s.changes.Tags.Added)
 	s.countSubmit()
 	return &spec
 }

@@ -143,10 +143,6 @@ func (w *sweep) removeHistory() {
 
 func (w *sweep) finish(pins map[int64]*Item) {
 	changes := &w.changes
-	tagged, _ := w.doomed(func(event *Event) bool { return event.HasTags })
-	for _, spec := range must(w.source.SpecHeads(tagged)) {
-		changes.Tags.Removed = spec.appendTags(changes.Tags.Removed)
-	}
 	for _, event := range w.events {
 		pin := pins[event.Seq]
 		if until := w.pinnedUntil[event.Seq]; until != 0 {

@@ -1,53 +1,61 @@
 package queue
 
-// Tag lets a search find a task by something that only some tasks have, at no cost to the others.
-type Tag struct{ Hash, Seq int64 }
+import (
+	"slices"
+	"strings"
 
-// TagHash is the hash under which tasks are found that have this value in this field.
-func TagHash(field, value string) int64 { return digest(field, value) }
-
-// The fields that are tagged. A label's value is "name:value".
-const (
-	BusinessKeyTag = "business_key"
-	SerialKeyTag   = "serial_key"
-	LabelTag       = "label"
-	GroupTag       = "group"
-	ScheduleTag    = "schedule"
+	"github.com/orbit-tasks/orbit"
 )
 
-func (s *Spec) hasTags() bool {
-	return len(s.BusinessKey)+len(s.SerialKey)+len(s.Options.Group)+len(s.Options.Schedule)+len(s.Labels) > 0
-}
+// Tag is something by which a search finds a task: a value in one of its fields, or in a label.
+type Tag struct{ field, label, value string }
 
-func (s *Spec) appendTags(tags []*Tag) []*Tag {
-	add := func(field, value string) {
-		if value != "" {
-			tags = append(tags, &Tag{TagHash(field, value), s.Seq})
+// Hash is the number under which the tag is stored.
+func (t Tag) Hash() int64 { return digest(t.field, t.label, t.value) }
+
+// Tags yields each tag of the task.
+func (s *Spec) Tags(yield func(Tag) bool) {
+	for _, tag := range [...]Tag{
+		{field: "type", value: s.Type}, {field: "business_key", value: s.BusinessKey}, {field: "serial_key", value: s.SerialKey},
+		{field: "group", value: s.Options.Group}, {field: "schedule", value: s.Options.Schedule},
+	} {
+		if tag.value != "" && !yield(tag) {
+			return
 		}
 	}
-	add(BusinessKeyTag, s.BusinessKey)
-	add(SerialKeyTag, s.SerialKey)
-	add(GroupTag, s.Options.Group)
-	add(ScheduleTag, s.Options.Schedule)
 	for name, value := range s.Labels {
-		add(LabelTag, name+":"+value)
+		if !yield(Tag{"label", name, value}) {
+			return
+		}
 	}
-	return tags
 }
 
-// TroubleTag is on each unfinished task that has had an error, or was handed back for want of a handler.
-var TroubleTag = TagHash("trouble", "")
+// FilterTags returns tags that a task needs to pass a filter.
+func FilterTags(filter *orbit.TaskFilter) []Tag {
+	like := Spec{
+		Type: filter.Type, BusinessKey: filter.BusinessKey, SerialKey: filter.SerialKey, Labels: map[string]string{},
+		Options: Options{Group: filter.Group, Schedule: filter.Schedule},
+	}
+	for _, label := range filter.Labels {
+		name, value, _ := strings.Cut(label, ":")
+		like.Labels[name] = value
+	}
+	return slices.Collect(like.Tags)
+}
 
-func (s *State) tagTrouble(item *Item) {
+// Trouble is an unfinished task that has had an error, or was handed back for want of a handler.
+type Trouble struct{ Seq int64 }
+
+func (s *State) noteTrouble(item *Item) {
 	if !item.Troubled && (item.Error != "" || item.Bounces > 0) {
 		item.Troubled = true
-		s.troubles.put(&Tag{TroubleTag, item.Seq})
+		s.troubles.put(&Trouble{item.Seq})
 	}
 }
 
-func (s *State) untagTrouble(item *Item) {
+func (s *State) clearTrouble(item *Item) {
 	if item.Troubled {
 		// Unless this turn has put it there, it is stored.
-		s.troubles.remove(s.troubles.adopt(&Tag{TroubleTag, item.Seq}))
+		s.troubles.remove(s.troubles.adopt(&Trouble{item.Seq}))
 	}
 }

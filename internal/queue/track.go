@@ -44,7 +44,7 @@ type Item struct {
 	// Reported is set on a delivery whose last attempt ended by a report, not by running out.
 	Reported   bool
 	HasHistory bool
-	// Troubled is set on a task that has the TroubleTag.
+	// Troubled is set on a task that has a Trouble.
 	Troubled bool
 	Extra    Extra
 }
@@ -137,7 +137,7 @@ func (t *track) move(item *Item, to LaneID, rank int64) {
 		l.add(item)
 	}
 	if t.id == TaskTrack {
-		t.state.tagTrouble(item)
+		t.state.noteTrouble(item)
 	}
 	t.items.put(item)
 }

@@ -22,7 +22,7 @@ type block struct {
 }
 
 const (
-	blockBits = 5
+	blockBits = 4
 	blockSize = 1 << blockBits
 	// largeValue is the most that a payload or an event keeps in its block. It bounds what reading a neighbour costs.
 	largeValue = 1 << 10
@@ -66,8 +66,8 @@ type blockTable[R any] struct {
 func declareBlocks[R any](name, comment string, value func(*R) *[]byte, columns ...column[R]) *blockTable[R] {
 	return &blockTable[R]{
 		blocks: declare(shape{name: name, comment: comment, perQueue: true, keyLength: 1},
-			number("block", "The records' ticks divided by 32.", func(r *block) *int64 { return &r.id }),
-			number("members", "A bit for each of those 32 ticks that has a record, the first as 1.", func(r *block) *members { return &r.members }),
+			number("block", "The records' ticks divided by 16.", func(r *block) *int64 { return &r.id }),
+			number("members", "A bit for each of those 16 ticks that has a record, the first as 1.", func(r *block) *members { return &r.members }),
 			text("records", blobKind, "The records, packed in order and compressed with S2.", func(r *block) *[]byte { return &r.packed })),
 		columns: append(columns, valueColumn(value)),
 		value:   value,
@@ -79,16 +79,15 @@ func (t *blockTable[R]) seq(record *R) int64 { return t.columns[0].get(record).n
 // choice tells from a record's cells whether it is wanted, which spares making those that are not.
 type choice func([]cell) bool
 
-func (t *blockTable[R]) where(name string, wanted func(cell) bool) choice {
-	i := slices.IndexFunc(t.columns, func(c column[R]) bool { return c.name == name })
-	return func(cells []cell) bool { return wanted(cells[i]) }
+// place returns where a column is among the cells.
+func (t *blockTable[R]) place(name string) int {
+	return slices.IndexFunc(t.columns, func(c column[R]) bool { return c.name == name })
 }
 
 // open appends the wanted records of a block. Their large values are still elsewhere.
-func (t *blockTable[R]) open(records []*R, b *block, wanted choice) ([]*R, error) {
-	packed, err := s2.Decode(nil, b.packed)
-	if err == nil {
-		err = eachPacked(t.columns, packed, func(cells []cell) error {
+func (t *blockTable[R]) open(tx *Tx, records []*R, b *block, wanted choice) (_ []*R, err error) {
+	if tx.opened, err = s2.Decode(tx.opened[:cap(tx.opened)], b.packed); err == nil {
+		err = eachPacked(t.columns, tx.opened, func(cells []cell) error {
 			if !wanted(cells) {
 				return nil
 			}
@@ -107,7 +106,7 @@ func (t *blockTable[R]) inBlocks(tx *Tx, ids []int64, wanted choice) (records []
 	for chunk := range slices.Chunk(ids, blocksPerRead) {
 		found, err := tx.readIn(t.blocks, walk{}, "block", chunk)
 		for i := 0; i < len(found) && err == nil; i++ {
-			records, err = t.open(records, found[i], wanted)
+			records, err = t.open(tx, records, found[i], wanted)
 		}
 		if err != nil {
 			return nil, err
@@ -116,14 +115,19 @@ func (t *blockTable[R]) inBlocks(tx *Tx, ids []int64, wanted choice) (records []
 	return records, nil
 }
 
-// at returns the records with these ticks, in order.
-func (t *blockTable[R]) at(tx *Tx, d depth, seqs []int64) ([]*R, error) {
-	wanted := setOf(seqs)
-	records, err := t.inBlocks(tx, wanted.blocks(), func(cells []cell) bool { return wanted.has(cells[0].number) })
+// read is inBlocks for records that leave the store.
+func (t *blockTable[R]) read(tx *Tx, d depth, ids []int64, wanted choice) ([]*R, error) {
+	records, err := t.inBlocks(tx, ids, wanted)
 	if err != nil {
 		return nil, err
 	}
 	return records, t.fill(tx, d, records)
+}
+
+// at returns the records with these ticks, in order.
+func (t *blockTable[R]) at(tx *Tx, d depth, seqs []int64) ([]*R, error) {
+	wanted := setOf(seqs)
+	return t.read(tx, d, wanted.blocks(), func(cells []cell) bool { return wanted.has(cells[0].number) })
 }
 
 // between returns the first records, up to limit, after one tick and through another.
@@ -132,7 +136,7 @@ func (t *blockTable[R]) between(tx *Tx, d depth, after, through int64, limit int
 		return cells[0].number > after && cells[0].number <= through
 	}
 	err = t.blocks.walkPacked(tx, blockOf(after), blockOf(through), false, limit, blockSize, func(b *block) (int, error) {
-		records, err = t.open(records, b, wanted)
+		records, err = t.open(tx, records, b, wanted)
 		return len(records), err
 	})
 	if err != nil {

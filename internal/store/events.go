@@ -5,7 +5,7 @@ import (
 	"github.com/orbit-tasks/orbit/internal/queue"
 )
 
-var events = declareBlocks("orbit_events", "The journal, in commit order, up to 32 events to a row. The event that ends a task is also the record of its outcome.",
+var events = declareBlocks("orbit_events", "The journal, in commit order, up to 16 events to a row. The event that ends a task is also the record of its outcome.",
 	func(r *queue.Event) *[]byte { return &r.Body },
 	number("seq", "The tick at which the event was written.", func(r *queue.Event) *int64 { return &r.Seq }),
 	number("task_seq", "The task.", func(r *queue.Event) *int64 { return &r.TaskSeq }),
@@ -13,29 +13,14 @@ var events = declareBlocks("orbit_events", "The journal, in commit order, up to 
 	number("attempt", "The task's attempts so far.", func(r *queue.Event) *int64 { return &r.Attempt }),
 	number("fence", "The tick of the task's last lease.", func(r *queue.Event) *int64 { return &r.Fence }),
 	number("bytes", "What deleting the event, and the task that it ends, would free.", func(r *queue.Event) *int64 { return &r.Bytes }),
-	flags("flags", "The task has rows in: 1 orbit_progress, 2 orbit_history, 4 orbit_tags.",
-		func(r *queue.Event) *bool { return &r.HasProgress }, func(r *queue.Event) *bool { return &r.HasHistory }, func(r *queue.Event) *bool { return &r.HasTags }),
+	flags("flags", "The task has rows in: 1 orbit_progress, 2 orbit_history.",
+		func(r *queue.Event) *bool { return &r.HasProgress }, func(r *queue.Event) *bool { return &r.HasHistory }),
 	text("state", nameKind, "The state that the task entered.", func(r *queue.Event) *orbit.State { return &r.State }),
 	text("ending", nameKind, "The state while this is the task's outcome; otherwise empty.", func(r *queue.Event) *orbit.State { return &r.Ending }),
 	text("task_type", keyKind, "The task's type.", func(r *queue.Event) *string { return &r.TaskType }),
 	text("serial_key", keyKind, "The task's serial key.", func(r *queue.Event) *string { return &r.SerialKey }),
 	text("worker", keyKind, "The holder of the task's last lease.", func(r *queue.Event) *string { return &r.Worker }),
 )
-
-var endings = declareMarks("orbit_endings", "Finds ended tasks by state, and the event that is a task's outcome.", events,
-	func(r *queue.Event) (string, int64) { return string(r.Ending), r.TaskSeq })
-
-var endedStates = vectorOf([]string{string(orbit.StateCancelled), string(orbit.StateFailed), string(orbit.StateSucceeded)})
-
-// Endings implements queue.Source.
-func (tx *Tx) Endings(seqs []int64) ([]*queue.Event, error) {
-	return endings.find(tx, whole, endedStates, "task_seq", seqs)
-}
-
-// EndingHeads implements queue.Source.
-func (tx *Tx) EndingHeads(seqs []int64) ([]*queue.Event, error) {
-	return endings.find(tx, heads, endedStates, "task_seq", seqs)
-}
 
 // Events implements queue.Source.
 func (tx *Tx) Events(seqs []int64) ([]*queue.Event, error) { return events.at(tx, whole, seqs) }
@@ -56,7 +41,7 @@ func (tx *Tx) EventHeads(after, through int64, limit int) ([]*queue.Event, error
 func (tx *Tx) writeEvents(delta *queue.Delta[queue.Event]) error {
 	done, err := events.write(tx, delta)
 	if err == nil {
-		endings.write(tx, &done)
+		tx.writeEndings(&done)
 	}
 	return err
 }

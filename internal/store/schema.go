@@ -57,14 +57,6 @@ var queues = declare(shape{
 	text("fresh_work", blobKind, "Stands in for the rows of orbit_work that changed in the last few commits, packed.", func(r *queue.Header) *[]byte { return &r.Stock.Fresh }),
 })...)
 
-var tags = declare(shape{
-	name: "orbit_tags", perQueue: true, keyLength: 2,
-	comment: "Finds tasks by business key, serial key, label, group or schedule, and unfinished ones that have had trouble. Tasks without them write nothing here.",
-},
-	number("tag", "A hash of the field and its value.", func(r *queue.Tag) *int64 { return &r.Hash }),
-	number("seq", "The task.", func(r *queue.Tag) *int64 { return &r.Seq }),
-)
-
 var items = declare(shape{
 	name: "orbit_work", perQueue: true, keyLength: 2,
 	indexes: []index{{"by_lane", []string{"lane", "track", "lane_rank", "seq"}}},
@@ -81,7 +73,7 @@ var items = declare(shape{
 	number("excused", "Attempts made before the last manual retry.", func(r *queue.Item) *int64 { return &r.Excused }),
 	number("bounces", "Returns in a row for want of a handler.", func(r *queue.Item) *int64 { return &r.Bounces }),
 	number("fence", "The tick of the last lease.", func(r *queue.Item) *int64 { return &r.Fence }),
-	flags("flags", "The sum of: 1 holds its serial key, 2 asked to cancel, 4 has a row in orbit_progress, 8 its last attempt was reported on, 16 has rows in orbit_history, 32 is tagged as troubled.",
+	flags("flags", "The sum of: 1 holds its serial key, 2 asked to cancel, 4 has a row in orbit_progress, 8 its last attempt was reported on, 16 has rows in orbit_history, 32 has a row in orbit_troubles.",
 		func(r *queue.Item) *bool { return &r.HoldsKey }, func(r *queue.Item) *bool { return &r.CancelRequested },
 		func(r *queue.Item) *bool { return &r.HasProgress }, func(r *queue.Item) *bool { return &r.Reported }, func(r *queue.Item) *bool { return &r.HasHistory },
 		func(r *queue.Item) *bool { return &r.Troubled }),

@@ -48,7 +48,7 @@ func (v View) postings(s *shape, where ...condition) postings {
 	}
 }
 
-// inBlocks lists the members of blocks or marks.
+// inBlocks lists the members of the rows of a table whose key has their block.
 func (v View) inBlocks(s *shape, where ...condition) postings {
 	return union(func(span Span, limit int) (seqs []int64, err error) {
 		span = v.turnSpan(span)
@@ -169,12 +169,8 @@ func union(lists ...postings) postings {
 	}
 }
 
-func (v View) tagged(hash int64) postings {
-	return v.postings(&tags.shape, equal("tag", hash))
-}
-
 func (v View) ended(state orbit.State) postings {
-	return v.inBlocks(&endings.marks.shape, equal("term", string(state)))
+	return v.inBlocks(&endings.shape, equal("state", string(state)))
 }
 
 func (v View) pending(obstacle orbit.Obstacle) postings {
@@ -190,7 +186,7 @@ func (v View) pending(obstacle orbit.Obstacle) postings {
 	case obstacle == orbit.WaitingForKey:
 		return v.inLanes(queue.BlockedLane+1, queue.FirstGroupLane-1)
 	case obstacle == orbit.WaitingForWorker:
-		return union(ready, v.tagged(queue.TroubleTag))
+		return union(ready, v.postings(&troubles.shape))
 	case paused != (obstacle == orbit.WaitingForPause):
 		return union()
 	case obstacle == orbit.WaitingForLimit && !v.Chores.Limited:
@@ -201,20 +197,8 @@ func (v View) pending(obstacle orbit.Obstacle) postings {
 }
 
 func (v View) filterPostings(filter *orbit.TaskFilter) (lists []postings) {
-	tagged := func(field, value string) {
-		if value != "" {
-			lists = append(lists, v.tagged(queue.TagHash(field, value)))
-		}
-	}
-	tagged(queue.BusinessKeyTag, filter.BusinessKey)
-	tagged(queue.SerialKeyTag, filter.SerialKey)
-	tagged(queue.GroupTag, filter.Group)
-	tagged(queue.ScheduleTag, filter.Schedule)
-	for _, label := range filter.Labels {
-		tagged(queue.LabelTag, label)
-	}
-	if filter.Type != "" {
-		lists = append(lists, v.inBlocks(&types.marks.shape, equal("term", filter.Type)))
+	for _, tag := range queue.FilterTags(filter) {
+		lists = append(lists, v.inBlocks(&tags.shape, equal("tag", tag.Hash())))
 	}
 	running, held := v.inLanes(queue.LeaseLane, queue.LeaseLane), v.inLanes(queue.HeldLane, queue.HeldLane)
 	switch byError := filter.Error != "" || filter.Cause != ""; {
@@ -229,7 +213,7 @@ func (v View) filterPostings(filter *orbit.TaskFilter) (lists []postings) {
 	case filter.State == orbit.StatePending && !byError:
 		lists = append(lists, v.pending(filter.WaitingFor))
 	case byError:
-		lists = append(lists, union(v.tagged(queue.TroubleTag), v.ended(orbit.StateFailed), v.ended(orbit.StateCancelled)))
+		lists = append(lists, union(v.postings(&troubles.shape), v.ended(orbit.StateFailed), v.ended(orbit.StateCancelled)))
 	case len(lists) == 0:
 		lists = append(lists, v.inBlocks(&specs.blocks.shape))
 	}

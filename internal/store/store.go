@@ -82,6 +82,8 @@ type Tx struct {
 	stock   queue.Stock
 	fresh   freshItems
 	backlog backlog
+	// opened is room for one decompressed block.
+	opened []byte
 	// broken is set when the connection's state is in doubt.
 	broken bool
 }

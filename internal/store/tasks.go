@@ -4,7 +4,7 @@ import (
 	"github.com/orbit-tasks/orbit/internal/queue"
 )
 
-var specs = declareBlocks("orbit_tasks", "Each task as it was submitted, up to 32 to a row. See orbit_work until a task ends, and orbit_events after.",
+var specs = declareBlocks("orbit_tasks", "Each task as it was submitted, up to 16 to a row. See orbit_work until a task ends, and orbit_events after.",
 	func(r *queue.Spec) *[]byte { return &r.Payload },
 	number("seq", "The tick at which the task was accepted.", func(r *queue.Spec) *int64 { return &r.Seq }),
 	number("priority", "Higher runs first.", func(r *queue.Spec) *int64 { return &r.Priority }),
@@ -20,8 +20,6 @@ var specs = declareBlocks("orbit_tasks", "Each task as it was submitted, up to 3
 	document("labels", "A JSON object of strings.", func(r *queue.Spec) *map[string]string { return &r.Labels }, func(labels *map[string]string) bool { return len(*labels) == 0 }),
 	document("options", "What most tasks do without, as JSON.", func(r *queue.Spec) *queue.Options { return &r.Options }, (*queue.Options).Empty),
 )
-
-var types = declareMarks("orbit_task_types", "Finds tasks by type.", specs, func(r *queue.Spec) (string, int64) { return r.Type, r.Seq })
 
 var taskKeys = declare(shape{name: "orbit_task_keys", perQueue: true, keyLength: 1, comment: "One row for each task in orbit_tasks."},
 	text("idempotency_key", keyKind, "The task's key.", func(r *queue.Spec) *string { return &r.IdempotencyKey }),
@@ -50,7 +48,7 @@ func (tx *Tx) SpecsByKey(keys []string) ([]*queue.Spec, error) {
 func (tx *Tx) writeSpecs(delta *queue.Delta[queue.Spec]) error {
 	done, err := specs.write(tx, delta)
 	if err == nil {
-		types.write(tx, &done)
+		tx.writeTags(&done)
 		taskKeys.write(tx, &queue.Delta[queue.Spec]{Added: delta.Added, Removed: done.removed})
 	}
 	return err

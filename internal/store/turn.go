@@ -93,7 +93,7 @@ func (tx *Tx) Commit(changes *queue.Changes) error {
 	if err := tx.writeEvents(&changes.Events); err != nil {
 		return err
 	}
-	tags.write(tx, &changes.Tags)
+	troubles.write(tx, &changes.Troubles)
 	lines.write(tx, &changes.Lines)
 	keyStates.write(tx, &changes.KeyStates)
 	progress.write(tx, &changes.Progress)

@@ -34,7 +34,7 @@ func valueColumn[R any](at func(*R) *[]byte) column[R] {
 			}
 			return cell{bytes: *at(r)}
 		},
-		// A copy, so that a record in a cache does not keep its whole block.
+		// A copy, since the next block is opened into the same bytes.
 		func(r *R, c cell) error { *at(r) = bytes.Clone(c.bytes); return nil }}
 }
 
