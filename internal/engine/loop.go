@@ -69,9 +69,11 @@ type loop struct {
 	state     *queue.State
 	cached    int
 	stalledAt time.Time
-	timer     *time.Timer
-	sweepNext bool
-	metered   bool
+	// repeatedAt is when a turn last met an idempotency key that was stored.
+	repeatedAt time.Time
+	timer      *time.Timer
+	sweepNext  bool
+	metered    bool
 
 	forwardsWanted atomic.Int64
 }

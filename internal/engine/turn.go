@@ -18,6 +18,8 @@ const (
 	lockPatience = 9 * time.Second
 	// stallAfter is the wait for a lock or a commit that may have kept workers from renewing.
 	stallAfter = 900 * time.Millisecond
+	// repeatsLast is for how long after a repeated idempotency key turns look keys up, instead of presuming them new.
+	repeatsLast = time.Minute
 	// A loop drops its cache when it, or all of them together, grow past these.
 	loopCache   = 20 << 20
 	engineCache = 64 << 20
@@ -107,6 +109,15 @@ func (l *loop) commit(t *turn) (changes *queue.Changes, err error) {
 		// A fault in the rules fails one turn, which stores nothing, and not every queue of the node.
 		if fault := recover(); fault != nil {
 			err = fmt.Errorf("panic: %v\n%s", fault, debug.Stack())
+		}
+	}()
+	// With no state, the queue has been idle or its last turn has failed, after which callers repeat themselves.
+	if l.state != nil && len(t.calls) > 0 && time.Since(l.repeatedAt) > repeatsLast {
+		tx.PresumeKeysNew()
+	}
+	defer func() {
+		if tx.MetStoredKey() {
+			l.repeatedAt = time.Now()
 		}
 	}()
 	if t.now, l.metered = locked.Now, locked.Metered; l.state == nil || l.state.Token != locked.Token {

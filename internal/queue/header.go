@@ -44,8 +44,6 @@ type Header struct {
 	Largest, LargestState int64
 	StoredBytes           int64
 	Totals                orbit.Totals
-	// TopKey is the highest idempotency key ever stored that looks generated.
-	TopKey string
 	// StarvedAt is when the app's quota last denied the queue even one running task.
 	StarvedAt int64
 

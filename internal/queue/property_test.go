@@ -2,6 +2,7 @@ package queue_test
 
 import (
 	"cmp"
+	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -202,6 +203,9 @@ func (g *game) apply(turn queue.Turn) []*queue.Event {
 	g.expect("locking", err, nil)
 	defer tx.Rollback()
 	turn.Source, turn.Now = tx, epoch.Add(g.model.now).UnixMicro()
+	if g.state != nil && len(turn.Commands) > 0 && g.random.IntN(2) == 0 {
+		tx.PresumeKeysNew()
+	}
 	if g.state == nil || g.cache == dropped {
 		g.state = queue.Open(*locked.Header, tx)
 	}
@@ -213,7 +217,12 @@ func (g *game) apply(turn queue.Turn) []*queue.Event {
 	if g.expect("applying", err, nil); changes == nil {
 		return nil
 	}
-	g.expect("committing", tx.Commit(changes), nil)
+	if err = tx.Commit(changes); errors.Is(err, store.ErrContended) && tx.MetStoredKey() {
+		tx.Rollback()
+		g.state = nil
+		return g.apply(turn)
+	}
+	g.expect("committing", err, nil)
 	for _, spec := range changes.Specs.Added {
 		g.seqs, g.versions, g.views = append(g.seqs, spec.Seq), append(g.versions, 0), append(g.views, "")
 	}

@@ -86,7 +86,6 @@ type State struct {
 	// A head is a row without its large value.
 	specs, heads                  *rows[int64, Spec]
 	byKey                         *rows[string, Spec]
-	recent                        recentKeys
 	endings, endingHeads, journal *rows[int64, Event]
 	keyStates                     *rows[string, KeyState]
 	progress                      *rows[int64, Progress]
@@ -104,7 +103,7 @@ type State struct {
 
 // Open returns the state of the queue with this header.
 func Open(header Header, source Source) *State {
-	s := &State{Header: header, source: source, recent: recentKeys{floor: header.TopKey}}
+	s := &State{Header: header, source: source}
 	s.tasks = newTrack(s, TaskTrack, &s.Tasks)
 	chore := func(id int64) *track {
 		summary, stored := header.Chores.Tracks[id]
@@ -119,7 +118,7 @@ func Open(header Header, source Source) *State {
 
 	specSeq, taskSeq := func(r *Spec) int64 { return r.Seq }, func(r *Event) int64 { return r.TaskSeq }
 	s.specs, s.heads = newRows(s, Source.Specs, specSeq, (*Spec).size), newRows(s, Source.SpecHeads, specSeq, nil)
-	s.byKey = newRows(s, s.specsByKey, func(r *Spec) string { return r.IdempotencyKey }, nil)
+	s.byKey = newRows(s, Source.SpecsByKey, func(r *Spec) string { return r.IdempotencyKey }, nil)
 	s.endings, s.endingHeads = newRows(s, Source.Endings, taskSeq, nil), newRows(s, Source.EndingHeads, taskSeq, nil)
 	s.journal = newRows(s, Source.Events, func(r *Event) int64 { return r.Seq }, nil)
 	s.keyStates = newRows(s, Source.KeyStates, func(r *KeyState) string { return r.Key }, (*KeyState).size)

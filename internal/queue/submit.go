@@ -209,7 +209,6 @@ func (s *State) store(draft *Draft, parents []int64) *Spec {
 	}
 	s.specs.put(&spec)
 	s.byKey.put(&spec)
-	s.noteKey(spec.IdempotencyKey)
 	s.noteSize(spec.size())
 	s.StoredBytes += int64(spec.size())
 	s.countSubmit()

@@ -81,6 +81,8 @@ type dialect interface {
 
 	// contended reports whether err is a deadlock, a lock timeout or a failed holdRow, after which nothing has committed.
 	contended(err error) bool
+	// duplicate reports whether err is the refusal of a row whose primary key is taken.
+	duplicate(err error) bool
 	// misconfigured reports whether err is one that waiting does not cure, such as a wrong password.
 	misconfigured(err error) bool
 }

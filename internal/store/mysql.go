@@ -221,6 +221,8 @@ func isMySQLError(err error, numbers ...uint16) bool {
 // contended covers a lock wait timeout, a deadlock, MariaDB's "record has changed" and an overflow.
 func (*mySQL) contended(err error) bool { return isMySQLError(err, 1205, 1213, 1020, 1690) }
 
+func (*mySQL) duplicate(err error) bool { return isMySQLError(err, 1062) }
+
 // misconfigured covers denied access, an unknown database and an unknown setting.
 func (*mySQL) misconfigured(err error) bool {
 	return isMySQLError(err, 1044, 1045, 1049, 1130, 1142, 1193, 1698)

@@ -202,6 +202,8 @@ func (*postgres) contended(err error) bool {
 	return code == "55P03" || code == "40P01" || code == "40001" || code == "22012"
 }
 
+func (*postgres) duplicate(err error) bool { return postgresCode(err) == "23505" }
+
 // misconfigured covers the classes for authorization, a missing database or schema, and access rules.
 func (*postgres) misconfigured(err error) bool {
 	class := fmt.Sprintf("%.2s", postgresCode(err))

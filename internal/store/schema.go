@@ -40,7 +40,6 @@ var queues = declare(shape{
 	number("largest_state", "The same for key states alone.", func(r *queue.Header) *int64 { return &r.LargestState }),
 	number("stored_bytes", "Of its tasks, events, checkpoints and key states.", func(r *queue.Header) *int64 { return &r.StoredBytes }),
 	document("totals", "Counts of all that has ever happened, as JSON.", func(r *queue.Header) *orbit.Totals { return &r.Totals }, nil),
-	text("top_key", keyKind, "No stored idempotency key of the generated shape is higher.", func(r *queue.Header) *string { return &r.TopKey }),
 	number("starved_at", "When its app's quota last denied it even one running task.", func(r *queue.Header) *int64 { return &r.StarvedAt }),
 	number("swept_to", "The last event that retention has passed.", func(r *queue.Header) *int64 { return &r.SweptTo }),
 	number("subscription_count", "Its rows in orbit_subscriptions.", func(r *queue.Header) *int64 { return &r.SubscriptionCount }),

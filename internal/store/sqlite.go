@@ -146,6 +146,8 @@ func (*sqLite) contended(err error) bool {
 	return code == sqlite3.SQLITE_BUSY || code == sqlite3.SQLITE_ERROR && strings.Contains(err.Error(), "integer overflow")
 }
 
+func (*sqLite) duplicate(err error) bool { return sqliteCode(err) == sqlite3.SQLITE_CONSTRAINT }
+
 func (*sqLite) misconfigured(err error) bool {
 	code := sqliteCode(err)
 	return code == sqlite3.SQLITE_NOTADB || code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_CANTOPEN || code == sqlite3.SQLITE_READONLY

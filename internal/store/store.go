@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	// ErrContended means that a lock was not free in time, or that another node wrote first. Nothing committed; try again.
+	// ErrContended means that a lock was not free in time, or that a turn presumed wrongly. Nothing committed; try again.
 	ErrContended = errors.New("a database lock is held")
 	// ErrCommitUnknown means that a commit was sent and not confirmed.
 	ErrCommitUnknown = errors.New("the database did not confirm the commit")
@@ -82,6 +82,9 @@ type Tx struct {
 	stock   queue.Stock
 	fresh   freshItems
 	backlog backlog
+	// presumedKeys is the idempotency keys that were taken to be new, with no read.
+	presumedKeys               []string
+	presumesKeys, metStoredKey bool
 	// opened is room for one decompressed block.
 	opened []byte
 	// broken is set when the connection's state is in doubt.
@@ -116,6 +119,9 @@ func (tx *Tx) check(err error) error {
 		return nil
 	case tx.dialect.contended(err):
 		return fmt.Errorf("%w: %w", ErrContended, err)
+	case len(tx.presumedKeys) > 0 && tx.dialect.duplicate(err):
+		tx.metStoredKey = true
+		return errKeyTaken
 	default:
 		tx.broken = true
 		return err

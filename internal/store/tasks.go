@@ -21,35 +21,17 @@ var specs = declareBlocks("orbit_tasks", "Each task as it was submitted, up to 1
 	document("options", "What most tasks do without, as JSON.", func(r *queue.Spec) *queue.Options { return &r.Options }, (*queue.Options).Empty),
 )
 
-var taskKeys = declare(shape{name: "orbit_task_keys", perQueue: true, keyLength: 1, comment: "One row for each task in orbit_tasks."},
-	text("idempotency_key", keyKind, "The task's key.", func(r *queue.Spec) *string { return &r.IdempotencyKey }),
-	number("seq", "The task.", func(r *queue.Spec) *int64 { return &r.Seq }),
-)
-
 // Specs implements queue.Source.
 func (tx *Tx) Specs(seqs []int64) ([]*queue.Spec, error) { return specs.at(tx, whole, seqs) }
 
 // SpecHeads implements queue.Source.
 func (tx *Tx) SpecHeads(seqs []int64) ([]*queue.Spec, error) { return specs.at(tx, heads, seqs) }
 
-// SpecsByKey implements queue.Source.
-func (tx *Tx) SpecsByKey(keys []string) ([]*queue.Spec, error) {
-	found, err := tx.readIn(taskKeys, walk{}, "idempotency_key", keys)
-	if err != nil {
-		return nil, err
-	}
-	seqs := make([]int64, len(found))
-	for i, task := range found {
-		seqs[i] = task.Seq
-	}
-	return tx.Specs(seqs)
-}
-
 func (tx *Tx) writeSpecs(delta *queue.Delta[queue.Spec]) error {
 	done, err := specs.write(tx, delta)
-	if err == nil {
-		tx.writeTags(&done)
-		taskKeys.write(tx, &queue.Delta[queue.Spec]{Added: delta.Added, Removed: done.removed})
+	if err != nil {
+		return err
 	}
-	return err
+	tx.writeTags(&done)
+	return tx.writeKeys(delta.Added, done.removed)
 }

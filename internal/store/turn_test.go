@@ -93,3 +93,36 @@ func TestResumeStoresNothingUnlessAllThatItPresumesHolds(t *testing.T) {
 		}
 	})
 }
+
+func TestATurnThatPresumesAStoredKeyNewStoresNothing(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, db testdb.DB) {
+		s, seq := open(t, db), int64(0)
+		commit := func(asked []string, added ...string) (*store.Tx, error) {
+			tx, locked := lock(t, s)
+			defer tx.Rollback()
+			tx.PresumeKeysNew()
+			_, err := tx.SpecsByKey(asked)
+			check(t, err)
+			changes := &queue.Changes{Header: locked.Header}
+			for _, key := range added {
+				seq += 100
+				changes.Specs.Added = append(changes.Specs.Added, &queue.Spec{Seq: seq, IdempotencyKey: key})
+			}
+			return tx, tx.Commit(changes)
+		}
+		tx, err := commit([]string{"old", "refused"}, "old")
+		if check(t, err); tx.MetStoredKey() {
+			t.Error("a new key passed for a stored one")
+		}
+		for name, added := range map[string][]string{"adds": {"new", "old"}, "only asks for": {"new"}} {
+			if tx, err := commit([]string{"new", "old"}, added...); !errors.Is(err, store.ErrContended) || !tx.MetStoredKey() {
+				t.Errorf("a turn that %s a stored key gave %v", name, err)
+			}
+		}
+		tx, _ = lock(t, s)
+		found, err := tx.SpecsByKey([]string{"new", "old"})
+		if check(t, err); len(found) != 1 || found[0].Seq != 100 {
+			t.Errorf("these are stored: %+v", found)
+		}
+	})
+}
