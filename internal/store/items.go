@@ -12,7 +12,8 @@ import (
 
 // enter keeps the transaction within a queue.
 func (tx *Tx) enter(header *queue.Header) {
-	tx.queue, tx.tick, tx.stock, tx.fresh, tx.backlog = header.ID, header.Tick, header.Stock, nil, backlog{}
+	tx.queue, tx.tick, tx.settings, tx.stock = header.ID, header.Tick, header.Settings, header.Stock
+	tx.fresh, tx.backlog = nil, backlog{}
 }
 
 func byKey(a, b *queue.Item) int {

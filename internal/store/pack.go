@@ -116,3 +116,12 @@ func within[R, Part any](columns []column[Part], part func(*R) *Part) (outer []c
 	}
 	return outer
 }
+
+// packedColumn returns one column that holds several.
+func packedColumn[R any](name, comment string, columns []column[R]) column[R] {
+	return column[R]{field{name, blobKind, comment},
+		func(r *R) cell { return cell{bytes: pack(columns, []*R{r})} },
+		func(r *R, c cell) error {
+			return eachPacked(columns, c.bytes, func(cells []cell) error { return setCells(columns, r, cells) })
+		}}
+}

@@ -7,6 +7,7 @@ import (
 	"net"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
@@ -229,15 +230,21 @@ func (s *postgresSession) send(statements ...statement) {
 	}
 }
 
+// numbered remembers numberPlaceholders. Lists are arrays here, so there are few statements.
+var numbered sync.Map
+
 func numberPlaceholders(st statement) string {
 	if len(st.args) == 0 {
 		return st.sql
+	} else if sql, known := numbered.Load(st.sql); known {
+		return sql.(string)
 	}
 	parts := strings.Split(st.sql, "?")
 	sql := append(make([]byte, 0, len(st.sql)+2*len(parts)), parts[0]...)
 	for i, part := range parts[1:] {
 		sql = append(strconv.AppendInt(append(sql, '$'), int64(i+1), 10), part...)
 	}
+	numbered.Store(st.sql, string(sql))
 	return string(sql)
 }
 

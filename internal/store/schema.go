@@ -11,16 +11,48 @@ import (
 // Times are microseconds since 1970 on the database's clock. A tick is such a time, raised where
 // needed to be unique and rising within its queue.
 
-func summaryColumns[R any](of func(*R) *queue.Summary) []column[R] {
+func floorColumns[R any](of func(*R) *queue.Summary) []column[R] {
 	return []column[R]{
 		number("ready_floor", "No ready item ranks lower.", func(r *R) *int64 { return &of(r).ReadyFloor }),
 		number("timer_floor", "No delayed item is due earlier.", func(r *R) *int64 { return &of(r).TimerFloor }),
 		number("lease_floor", "No lease runs out earlier.", func(r *R) *int64 { return &of(r).LeaseFloor }),
+	}
+}
+
+func countColumns[R any](of func(*R) *queue.Summary) []column[R] {
+	return []column[R]{
 		number("waiting_count", "Items that are pending.", func(r *R) *int64 { return &of(r).Waiting }),
 		number("leased_count", "Items under a lease.", func(r *R) *int64 { return &of(r).Leased }),
 		number("held_count", "Items that wait for a person.", func(r *R) *int64 { return &of(r).Held }),
 	}
 }
+
+func tasksOf(r *queue.Header) *queue.Summary { return &r.Tasks }
+
+// ledger is the numbers of a queue's row that no statement looks at. Every commit writes them, and one column is faster than many.
+var ledger = slices.Concat([]column[queue.Header]{
+	number("tick", "The last number given to a task, event or fence.", func(r *queue.Header) *int64 { return &r.Tick }),
+	number("succeeded_count", "Stored tasks that succeeded.", func(r *queue.Header) *int64 { return &r.Succeeded }),
+	number("failed_count", "Stored tasks that failed.", func(r *queue.Header) *int64 { return &r.Failed }),
+	number("cancelled_count", "Stored tasks that were cancelled.", func(r *queue.Header) *int64 { return &r.Cancelled }),
+	number("largest_value", "Bytes of the largest value ever stored; bounds how many rows load at once.", func(r *queue.Header) *int64 { return &r.Largest }),
+	number("largest_state", "The same for key states alone.", func(r *queue.Header) *int64 { return &r.LargestState }),
+	number("swept_to", "The last event that retention has passed.", func(r *queue.Header) *int64 { return &r.SweptTo }),
+	number("sweep_at", "When retention next has something to delete.", func(r *queue.Header) *int64 { return &r.SweepAt }),
+	number("subscription_count", "Its rows in orbit_subscriptions.", func(r *queue.Header) *int64 { return &r.SubscriptionCount }),
+	number("bundle_count", "Its rows in orbit_backlog.", func(r *queue.Header) *int64 { return &r.Stock.Bundles }),
+	number("top_bundle", "None of those is higher.", func(r *queue.Header) *int64 { return &r.Stock.TopBundle }),
+}, floorColumns(tasksOf), within([]column[orbit.Totals]{
+	number("submitted", "", func(r *orbit.Totals) *int64 { return &r.Submitted }),
+	number("started", "", func(r *orbit.Totals) *int64 { return &r.Started }),
+	number("succeeded", "", func(r *orbit.Totals) *int64 { return &r.Succeeded }),
+	number("failed", "", func(r *orbit.Totals) *int64 { return &r.Failed }),
+	number("cancelled", "", func(r *orbit.Totals) *int64 { return &r.Cancelled }),
+	number("failed_attempts", "", func(r *orbit.Totals) *int64 { return &r.FailedAttempts }),
+	number("lost_attempts", "", func(r *orbit.Totals) *int64 { return &r.LostAttempts }),
+	number("first_starts", "", func(r *orbit.Totals) *int64 { return &r.FirstStarts }),
+	number("waited_micros", "", func(r *orbit.Totals) *int64 { return &r.WaitedMicros }),
+}, func(r *queue.Header) *orbit.Totals { return &r.Totals }))
 
 var queues = declare(shape{
 	name: "orbit_queues", keyLength: 1, indexes: []index{{"by_app", []string{"app", "name"}}},
@@ -31,28 +63,17 @@ var queues = declare(shape{
 	text("name", nameKind, "The queue's name within its app.", func(r *queue.Header) *string { return &r.Name }),
 	number("token", "Random for each commit; tells a node whether its cache is current.", func(r *queue.Header) *int64 { return &r.Token }),
 	number("writer", "A random number for the node of the last commit.", func(r *queue.Header) *int64 { return &r.Writer }),
-	number("tick", "The last number given to a task, event or fence.", func(r *queue.Header) *int64 { return &r.Tick }),
 	document("settings", "The queue's settings, as JSON.", func(r *queue.Header) *orbit.QueueSettings { return &r.Settings }, nil),
-	number("succeeded_count", "Stored tasks that succeeded.", func(r *queue.Header) *int64 { return &r.Succeeded }),
-	number("failed_count", "Stored tasks that failed.", func(r *queue.Header) *int64 { return &r.Failed }),
-	number("cancelled_count", "Stored tasks that were cancelled.", func(r *queue.Header) *int64 { return &r.Cancelled }),
-	number("largest_value", "Bytes of the largest value ever stored; bounds how many rows load at once.", func(r *queue.Header) *int64 { return &r.Largest }),
-	number("largest_state", "The same for key states alone.", func(r *queue.Header) *int64 { return &r.LargestState }),
 	number("stored_bytes", "Of its tasks, events, checkpoints and key states.", func(r *queue.Header) *int64 { return &r.StoredBytes }),
-	document("totals", "Counts of all that has ever happened, as JSON.", func(r *queue.Header) *orbit.Totals { return &r.Totals }, nil),
 	number("starved_at", "When its app's quota last denied it even one running task.", func(r *queue.Header) *int64 { return &r.StarvedAt }),
-	number("swept_to", "The last event that retention has passed.", func(r *queue.Header) *int64 { return &r.SweptTo }),
-	number("subscription_count", "Its rows in orbit_subscriptions.", func(r *queue.Header) *int64 { return &r.SubscriptionCount }),
-	number("sweep_at", "When retention next has something to delete.", func(r *queue.Header) *int64 { return &r.SweepAt }),
 	document("chores", "Work of the queue's own that is under way, as JSON.", func(r *queue.Header) *queue.Chores { return &r.Chores }, isZero),
 	number("updated_at", "The time of the last commit.", func(r *queue.Header) *int64 { return &r.UpdatedAt }),
 	number("wake_at", "No timer or lease of the queue is due earlier.", func(r *queue.Header) *int64 { return &r.WakeAt }),
 	number("last_offer", "The tick of the last commit that left work to claim.", func(r *queue.Header) *int64 { return &r.Offer }),
 	number("last_event", "The tick of the newest event.", func(r *queue.Header) *int64 { return &r.LastEvent }),
 	number("last_cancel", "The tick of the newest request to stop a running task.", func(r *queue.Header) *int64 { return &r.LastCancel }),
-}, summaryColumns(func(r *queue.Header) *queue.Summary { return &r.Tasks }), []column[queue.Header]{
-	number("bundle_count", "Its rows in orbit_backlog.", func(r *queue.Header) *int64 { return &r.Stock.Bundles }),
-	number("top_bundle", "None of those is higher.", func(r *queue.Header) *int64 { return &r.Stock.TopBundle }),
+}, countColumns(tasksOf), []column[queue.Header]{
+	packedColumn("ledger", "The last tick, counts of ended tasks and of all that has ever happened, and where lanes and retention stand, packed.", ledger),
 	text("fresh_work", blobKind, "Stands in for the rows of orbit_work that changed in the last few commits, packed.", func(r *queue.Header) *[]byte { return &r.Stock.Fresh }),
 })...)
 

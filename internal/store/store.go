@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/orbit-tasks/orbit"
 	"github.com/orbit-tasks/orbit/internal/queue"
 )
 
@@ -77,11 +78,12 @@ type Tx struct {
 	// reign ends when the host that the transaction began on is no longer the primary.
 	reign context.Context
 	queue int64
-	// tick and stock are the queue's, as stored. fresh and backlog are as much of the stock as has been needed.
-	tick    int64
-	stock   queue.Stock
-	fresh   freshItems
-	backlog backlog
+	// tick, settings and stock are the queue's, as stored. fresh and backlog are as much of the stock as has been needed.
+	tick     int64
+	settings orbit.QueueSettings
+	stock    queue.Stock
+	fresh    freshItems
+	backlog  backlog
 	// presumedKeys is the idempotency keys that were taken to be new, with no read.
 	presumedKeys               []string
 	presumesKeys, metStoredKey bool

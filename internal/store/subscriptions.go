@@ -23,7 +23,9 @@ var subscriptions = declare(shape{
 	number("counted_to", "Events after this one, up to count_until, are still to be counted.", func(r *queue.Subscription) *int64 { return &r.CountedTo }),
 	number("count_until", "The newest event when counting began.", func(r *queue.Subscription) *int64 { return &r.CountUntil }),
 	number("acked_count", "Deliveries acknowledged so far.", func(r *queue.Subscription) *int64 { return &r.Acked }),
-}, summaryColumns(func(r *queue.Subscription) *queue.Summary { return &r.Summary }))...)
+}, floorColumns(deliveriesOf), countColumns(deliveriesOf))...)
+
+func deliveriesOf(r *queue.Subscription) *queue.Summary { return &r.Summary }
 
 var acks = declare(shape{
 	name: "orbit_acks", perQueue: true, keyLength: 2,

@@ -63,8 +63,10 @@ func (s *Store) Resume(ctx context.Context, presumed Locked) (*Tx, error) {
 		metered = 1
 	}
 	tx.enter(presumed.Header)
+	// BETWEEN would read the clock twice.
+	halfSlack := clockSlack.Microseconds() / 2
 	tx.hold(&queues.shape, equal("id", presumed.ID), equal("token", presumed.Token), equal(meteredColumn, metered),
-		condition{syntax.now + " BETWEEN ? AND ?", []any{presumed.Now, presumed.Now + clockSlack.Microseconds()}})
+		condition{"ABS(" + syntax.now + " - ?) <= ?", []any{presumed.Now + halfSlack, halfSlack}})
 	return tx, nil
 }
 
@@ -80,6 +82,12 @@ func (s *Store) createQueue(ctx context.Context, ref queue.Ref) error {
 		return nil
 	})
 }
+
+var (
+	updateQueue            = queues.updater("app", "name", "settings")
+	updateQueueAndSettings = queues.updater("app", "name")
+	updateAppUse           = apps.updater("created_at", "quota", "metered")
+)
 
 // Commit writes a turn's changes under a new token, and ends the transaction.
 func (tx *Tx) Commit(changes *queue.Changes) error {
@@ -106,8 +114,12 @@ func (tx *Tx) Commit(changes *queue.Changes) error {
 	ticks.write(tx, &changes.Ticks)
 	forwards.write(tx, &changes.Forwards)
 	if changes.Account != nil {
-		apps.update(tx, &App{Name: changes.Header.App, Submits: changes.Account.Submits}, "created_at", "quota", "metered")
+		updateAppUse(tx, &App{Name: changes.Header.App, Submits: changes.Account.Submits})
 	}
-	queues.update(tx, changes.Header, "app", "name")
+	if changes.Header.Settings == tx.settings {
+		updateQueue(tx, changes.Header)
+	} else {
+		updateQueueAndSettings(tx, changes.Header)
+	}
 	return tx.commit()
 }

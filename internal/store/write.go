@@ -121,8 +121,13 @@ func (s *shape) onConflict(mode conflictMode) string {
 	}
 }
 
-// noBytes stands in for nil, which drivers would send as NULL.
-var noBytes = []byte{}
+// notNull returns the cell's bytes, but not nil, which drivers would send as NULL.
+func (c cell) notNull() []byte {
+	if c.bytes == nil {
+		return []byte{}
+	}
+	return c.bytes
+}
 
 // gather takes as many rows as fit one statement, with the first width columns of each.
 func (t *table[R]) gather(queueID int64, rows []*R, width int) *batch {
@@ -139,13 +144,10 @@ func (t *table[R]) gather(queueID int64, rows []*R, width int) *batch {
 	for ; count < len(rows) && size < maxStatementBytes; count++ {
 		for i := range own {
 			value := t.columns[i].get(rows[count])
-			switch size += 20 + len(value.bytes); {
-			case own[i].numbers != nil:
+			if size += 20 + len(value.bytes); own[i].numbers != nil {
 				own[i].numbers = append(own[i].numbers, value.number)
-			case len(value.bytes) == 0:
-				own[i].bytes = append(own[i].bytes, noBytes)
-			default:
-				own[i].bytes = append(own[i].bytes, value.bytes)
+			} else {
+				own[i].bytes = append(own[i].bytes, value.notNull())
 			}
 		}
 	}
@@ -164,21 +166,26 @@ func (t *table[R]) insert(tx *Tx, mode conflictMode, rows ...*R) {
 	}
 }
 
-// update writes one stored row, apart from the fixed columns.
-func (t *table[R]) update(tx *Tx, row *R, fixed ...string) {
-	values := t.gather(tx.queue, []*R{row}, len(t.fields)).columns
-	var set []string
-	var key []condition
-	args := make([]any, 0, len(values))
-	for i, f := range t.fields {
-		if i < t.keyLength {
-			key = append(key, condition{f.name + " = ?", []any{values[i].at(0)}})
-		} else if !slices.Contains(fixed, f.name) {
-			set, args = append(set, f.name), append(args, values[i].at(0))
-		}
+// updater returns a function that writes one stored row, apart from the fixed columns. The key must be the first column alone.
+func (t *table[R]) updater(fixed ...string) func(*Tx, *R) {
+	columns := t.without(fixed...).columns
+	columns = append(columns[1:], columns[0])
+	terms := make([]string, len(columns))
+	for i, c := range columns {
+		terms[i] = c.name + " = ?"
 	}
-	where, keyArgs := joinConditions(key)
-	tx.session.send(statement{"UPDATE " + t.name + " SET " + strings.Join(set, " = ?, ") + " = ?" + where, append(args, keyArgs...)})
+	sql := "UPDATE " + t.name + " SET " + strings.Join(terms[:len(terms)-1], ", ") + " WHERE " + terms[len(terms)-1]
+	return func(tx *Tx, row *R) {
+		args := make([]any, len(columns))
+		for i, c := range columns {
+			if value := c.get(row); c.kind == numberKind {
+				args[i] = value.number
+			} else {
+				args[i] = value.notNull()
+			}
+		}
+		tx.session.send(statement{sql, args})
+	}
 }
 
 // remove deletes rows by key: one statement for each run that differs only in the key's last column.
