@@ -51,5 +51,6 @@ var withItself = []comparison{
 	overhead("quota", postgres, 0.9, unreachedQuota),
 	overhead("retention", postgres, 1/1.15, shortRetention),
 	overhead("three_nodes", postgres, 0.8, threeNodes),
+	{"three_nodes_1000_submitters", postgres, singles(1000), orbitOn(postgres, 100_000, threeNodes), orbitOn(postgres, 100_000), 0.8},
 	{"three_nodes_batch", postgres, batch, orbitOn(postgres, 100_000, threeNodes), orbitOn(postgres, 100_000), 0.8},
 }

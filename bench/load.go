@@ -76,13 +76,17 @@ func inParallel(ctx context.Context, submitters, calls int, call func(i int) err
 	return group.Wait()
 }
 
+func singles(submitters int) load {
+	return load{submit: func(ctx context.Context, s system, tasks int) error {
+		return inParallel(ctx, submitters, tasks, func(int) error { return s.submit(ctx, "") })
+	}}
+}
+
 const batchSize = 500
 
 var (
-	single = load{submit: func(ctx context.Context, s system, tasks int) error {
-		return inParallel(ctx, 64, tasks, func(int) error { return s.submit(ctx, "") })
-	}}
-	keyed = load{submit: func(ctx context.Context, s system, tasks int) error {
+	single = singles(64)
+	keyed  = load{submit: func(ctx context.Context, s system, tasks int) error {
 		return inParallel(ctx, 64, tasks, func(i int) error { return s.submit(ctx, strconv.Itoa(i%1000)) })
 	}}
 	batch = load{submit: func(ctx context.Context, s system, tasks int) error {

@@ -161,7 +161,7 @@ func (g *freeGame) drain() {
 	}
 	g.expect("the bytes stored", g.state.Info().Bytes, 0)
 	pool := g.db.Open(g.t)
-	for _, table := range []string{"orbit_tasks", "orbit_task_keys", "orbit_tags", "orbit_troubles", "orbit_events", "orbit_endings", "orbit_work", "orbit_backlog", "orbit_history"} {
+	for _, table := range []string{"orbit_tasks", "orbit_task_keys", "orbit_tags", "orbit_troubles", "orbit_events", "orbit_endings", "orbit_values", "orbit_work", "orbit_backlog", "orbit_history"} {
 		var rows int
 		err := pool.QueryRowContext(g.t.Context(), fmt.Sprint("SELECT COUNT(*) FROM ", table, " WHERE queue_id = ", g.ref.ID)).Scan(&rows)
 		g.expect("the rows left in "+table, fmt.Sprint(rows, err), "0 <nil>")

@@ -1,5 +1,9 @@
 package queue
 
+// BlockBits is the last bits in which the ticks of tasks, or of events, can differ for them to be stored together.
+// Reading or deleting one of them then costs something for each of the others.
+const BlockBits = 4
+
 // Source reads one queue's stored rows. Rows that do not exist are left out.
 type Source interface {
 	Specs(seqs []int64) ([]*Spec, error)

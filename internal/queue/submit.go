@@ -200,7 +200,8 @@ func (s *State) admit(draft *Draft, batch map[string]int64, quota admission) Sub
 
 func (s *State) store(draft *Draft, parents []int64) *Spec {
 	spec := draft.Spec
-	spec.Seq, spec.Options.After = s.tick(), parents
+	spec.Options.After = parents
+	spec.Seq = s.tickFor(&spec)
 	if draft.delay > 0 {
 		spec.RunAt = s.now + draft.delay
 	}
@@ -213,6 +214,19 @@ func (s *State) store(draft *Draft, parents []int64) *Spec {
 	s.StoredBytes += int64(spec.size())
 	s.countSubmit()
 	return &spec
+}
+
+// bulkyHead is the size, apart from the payload, past which a task would be a burden to its neighbours.
+const bulkyHead = 1 << 10
+
+// tickFor numbers a task. A bulky one gets a block to itself.
+func (s *State) tickFor(spec *Spec) int64 {
+	if spec.size()-len(spec.Payload) <= bulkyHead {
+		return s.tick()
+	}
+	seq := s.tick() + 1<<BlockBits
+	s.Tick = seq + 1<<BlockBits
+	return seq
 }
 
 func newItem(spec *Spec) *Item {

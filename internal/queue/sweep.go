@@ -13,6 +13,8 @@ import (
 const (
 	// sweepLimit is as many items as any other turn takes, so that sweeps keep up with full load.
 	sweepLimit = 4000
+	// sweepBlocks bounds the blocks of tasks that a sweep has rewritten, which are many if tasks have ended out of order.
+	sweepBlocks = 1000
 	// sweepEvery spaces sweeps that have caught up.
 	sweepEvery = 5 * time.Second
 )
@@ -39,10 +41,12 @@ func (s *State) sweep() {
 		}
 	}
 	w.events = must(s.source.EventHeads(s.SweptTo, through, sweepLimit))
-	if len(w.events) > 0 {
+	within := withinBlocks(w.events)
+	caughtUp := within == len(w.events) && within < sweepLimit
+	if w.events = w.events[:within]; within > 0 {
 		s.SweptTo = w.events[len(w.events)-1].Seq
 	}
-	if len(w.events) < sweepLimit {
+	if caughtUp {
 		if s.SweepAt = Never; s.SweptTo < s.LastEvent {
 			next := first(must(s.source.EventHeads(s.SweptTo, Never, 1)))
 			s.SweepAt = max(next.Seq+retention, s.now+sweepEvery.Microseconds())
@@ -58,10 +62,21 @@ func (s *State) sweep() {
 	}
 }
 
+// withinBlocks is how many of the first events have their tasks in at most sweepBlocks blocks.
+func withinBlocks(events []*Event) int {
+	blocks := map[int64]bool{}
+	for i, event := range events {
+		if blocks[event.TaskSeq>>BlockBits] = true; len(blocks) > sweepBlocks {
+			return i
+		}
+	}
+	return len(events)
+}
+
 func (w *sweep) takeDuePins(through int64) map[int64]*Item {
 	pins := map[int64]*Item{}
 	var seqs []int64
-	for _, pin := range w.pins.front(w.pins.timers, w.now, sweepLimit) {
+	for _, pin := range w.pins.front(w.pins.timers, w.now, sweepBlocks) {
 		if pins[pin.Seq], seqs = pin, append(seqs, pin.Seq); pin.Seq > through {
 			w.pinnedUntil[pin.Seq] = w.later
 		}

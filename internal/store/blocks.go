@@ -22,7 +22,7 @@ type block struct {
 }
 
 const (
-	blockBits = 4
+	blockBits = queue.BlockBits
 	blockSize = 1 << blockBits
 	// largeValue is the most that a payload or an event keeps in its block. It bounds what reading a neighbour costs.
 	largeValue = 1 << 10

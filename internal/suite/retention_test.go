@@ -3,6 +3,7 @@ package suite_test
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -54,10 +55,28 @@ func TestRetentionDeletesAllButWhatIsNeeded(t *testing.T) {
 		}
 		direct := must(testdb.Open(db.URL))(t)
 		defer func() { _ = direct.Close() }()
-		for _, table := range []string{"tasks", "tags", "work", "lines", "progress", "events", "history", "acks", "dependencies", "groups"} {
+		for _, table := range []string{"tasks", "task_keys", "tags", "troubles", "endings", "work", "lines", "progress", "events", "history", "acks", "dependencies", "groups"} {
 			var rows int
 			expect(t, "counting", direct.QueryRowContext(ctx, "SELECT COUNT(*) FROM orbit_"+table).Scan(&rows), nil)
 			expect(t, "the rows of "+table, rows, 0)
 		}
+	})
+}
+
+func TestRetentionDeletesMoreBlocksThanOneSweepTakes(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, db testdb.DB) {
+		ctx, queue := t.Context(), startNode(t, db).Client.Queue("q")
+		const tasks = 1200
+		for range 2 {
+			submitCopies(t, queue, tasks/2, orbit.TaskRequest{Type: "t", Labels: map[string]string{"bulky": strings.Repeat("x", 2000)}, Deadline: time.Unix(1, 0)})
+		}
+		eventually(t, "the tasks to miss their deadline", func() bool { return must(queue.Info(ctx))(t).Counts[orbit.StateCancelled] == tasks })
+		if db.URL != "" {
+			var blocks int
+			expect(t, "counting", db.Open(t).QueryRowContext(ctx, "SELECT COUNT(*) FROM orbit_tasks").Scan(&blocks), nil)
+			expect(t, "the blocks of bulky tasks", blocks, tasks)
+		}
+		must(queue.Configure(ctx, orbit.QueueUpdate{Retention: new(orbit.Duration(time.Second))}))(t)
+		eventually(t, "all tasks to go", func() bool { return must(queue.Info(ctx))(t).Bytes == 0 })
 	})
 }
