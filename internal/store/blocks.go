@@ -26,8 +26,6 @@ const (
 	blockSize = 1 << blockBits
 	// largeValue is the most that a payload or an event keeps in its block. It bounds what reading a neighbour costs.
 	largeValue = 1 << 10
-	// blocksPerRead bounds the memory of one read.
-	blocksPerRead = 512
 )
 
 func blockOf(seq int64) int64 { return seq >> blockBits }
@@ -68,7 +66,7 @@ func declareBlocks[R any](name, comment string, value func(*R) *[]byte, columns 
 		blocks: declare(shape{name: name, comment: comment, perQueue: true, keyLength: 1},
 			number("block", "The records' ticks divided by 16.", func(r *block) *int64 { return &r.id }),
 			number("members", "A bit for each of those 16 ticks that has a record, the first as 1.", func(r *block) *members { return &r.members }),
-			text("records", blobKind, "The records, packed in order and compressed with S2.", func(r *block) *[]byte { return &r.packed })),
+			text("records", blobKind, "The records, packed in order and compressed with Snappy.", func(r *block) *[]byte { return &r.packed })),
 		columns: append(columns, valueColumn(value)),
 		value:   value,
 	}
@@ -103,7 +101,7 @@ func (t *blockTable[R]) open(tx *Tx, records []*R, b *block, wanted choice) (_ [
 
 // inBlocks returns the wanted records of some blocks.
 func (t *blockTable[R]) inBlocks(tx *Tx, ids []int64, wanted choice) (records []*R, err error) {
-	for chunk := range slices.Chunk(ids, blocksPerRead) {
+	for chunk := range slices.Chunk(ids, packedPerRead) {
 		found, err := tx.readIn(t.blocks, walk{}, "block", chunk)
 		for i := 0; i < len(found) && err == nil; i++ {
 			records, err = t.open(tx, records, found[i], wanted)
@@ -204,4 +202,4 @@ func (t *blockTable[R]) group(records []*R, pack func([]*R) []byte) (blocks []*b
 	return blocks
 }
 
-func compress(data []byte) []byte { return s2.Encode(nil, data) }
+func compress(data []byte) []byte { return s2.EncodeSnappy(nil, data) }

@@ -76,7 +76,7 @@ func endingsOf(records []*queue.Event) (rows []*ending) {
 func (tx *Tx) writeEndings(done *rewrite[queue.Event]) {
 	// Every row from a rewritten block of events is stale, so any that both lists match may go.
 	// The sum keeps the database from looking up each pair.
-	for stale := range slices.Chunk(endingsOf(done.before), min(tx.dialect.syntax().maxList, blocksPerRead)) {
+	for stale := range slices.Chunk(endingsOf(done.before), min(tx.dialect.syntax().maxList, packedPerRead)) {
 		var blocks, eventBlocks []int64
 		for _, row := range stale {
 			blocks, eventBlocks = append(blocks, row.block), append(eventBlocks, row.eventBlock)

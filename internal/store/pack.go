@@ -86,27 +86,6 @@ func setCells[R any](columns []column[R], row *R, cells []cell) (err error) {
 	return err
 }
 
-// walkPacked reads rows that each hold up to most records, by a key from one number through another, until
-// take says that it has limit records so far.
-func (t *table[R]) walkPacked(tx *Tx, from, through int64, descending bool, limit, most int, take func(*R) (int, error)) error {
-	key := t.columns[0]
-	// The first read expects full rows, and each later one rows like those so far.
-	for count, read, taken := limit/most+2, 0, 0; ; count = (limit-taken)*read/max(taken, 1) + 1 {
-		count = min(count, blocksPerRead)
-		rows, err := t.read(tx, walk{descending: descending, limit: count, where: []condition{compare(key.name, ">=", from), compare(key.name, "<=", through)}})
-		for i := 0; i < len(rows) && err == nil && taken < limit; i++ {
-			taken, err = take(rows[i])
-		}
-		if read += count; len(rows) < count || taken >= limit || err != nil {
-			return err
-		} else if last := key.get(rows[count-1]).number; descending {
-			through = last - 1
-		} else {
-			from = last + 1
-		}
-	}
-}
-
 // within returns the columns of a row that is part of another.
 func within[R, Part any](columns []column[Part], part func(*R) *Part) (outer []column[R]) {
 	for _, c := range columns {

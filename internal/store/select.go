@@ -99,6 +99,30 @@ func (tx *Tx) readIn[R any, V scalar](t *table[R], w walk, column string, values
 	return found, nil
 }
 
+// packedPerRead bounds the memory of one read of rows that each hold many records.
+const packedPerRead = 512
+
+// walkPacked reads rows that each hold up to most records, by a key from one number through another, until
+// take says that it has limit records so far.
+func (t *table[R]) walkPacked(tx *Tx, from, through int64, descending bool, limit, most int, take func(*R) (int, error)) error {
+	key := t.columns[0]
+	// The first read expects full rows, and each later one rows like those so far.
+	for count, read, taken := limit/most+2, 0, 0; ; count = (limit-taken)*read/max(taken, 1) + 1 {
+		count = min(count, packedPerRead)
+		rows, err := t.read(tx, walk{descending: descending, limit: count, where: []condition{compare(key.name, ">=", from), compare(key.name, "<=", through)}})
+		for i := 0; i < len(rows) && err == nil && taken < limit; i++ {
+			taken, err = take(rows[i])
+		}
+		if read += count; len(rows) < count || taken >= limit || err != nil {
+			return err
+		} else if last := key.get(rows[count-1]).number; descending {
+			through = last - 1
+		} else {
+			from = last + 1
+		}
+	}
+}
+
 // numbers returns one numeric column of a walk.
 func (tx *Tx) numbers(s *shape, column string, w walk) ([]int64, error) {
 	var found []int64

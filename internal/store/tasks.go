@@ -1,8 +1,6 @@
 package store
 
-import (
-	"github.com/orbit-tasks/orbit/internal/queue"
-)
+import "github.com/orbit-tasks/orbit/internal/queue"
 
 var specs = declareBlocks("orbit_tasks", "Each task as it was submitted, up to 16 to a row. See orbit_work until a task ends, and orbit_events after.",
 	func(r *queue.Spec) *[]byte { return &r.Payload },

@@ -20,7 +20,7 @@ var values = declare(shape{
 	comment: "The payloads of orbit_tasks and the bodies of orbit_events that are over 1 KiB.",
 },
 	number("seq", "The tick of the task or event.", func(r *value) *int64 { return &r.seq }),
-	text("compressed", blobKind, "The bytes, compressed with S2.", func(r *value) *[]byte { return &r.compressed }),
+	text("compressed", blobKind, "The bytes, compressed with Snappy.", func(r *value) *[]byte { return &r.compressed }),
 )
 
 // elsewhere stands in a block for a value in orbit_values. No JSON is spelled so.
