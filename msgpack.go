@@ -3,7 +3,7 @@ package orbit
 import "github.com/tinylib/msgp/msgp"
 
 // A node sends the SDK its leases, deliveries and the results of batches as MessagePack, since JSON would
-// take a third of the time of a task. After changing one of those types, run go generate.
+// take a third of the Go time of a task. Its keys are the fields' Go names. After changing one of those types, run go generate.
 
 //go:generate -command msgp go tool msgp -io=false -tests=false -d newtime -d "timezone utc" -d "replace json.RawMessage with:[]byte" -d "replace Duration with:int64" -d "replace State with:string" -d "replace Code with:string"
 //go:generate msgp -file task.go -d "replace Obstacle with:string" -d "replace LostPolicy with:string" -d "ignore State Obstacle LostPolicy TaskRequest KeyState"

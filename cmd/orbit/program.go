@@ -32,10 +32,6 @@ type program struct {
 
 func (p *program) run(ctx context.Context, job *orbit.Job[json.RawMessage]) (json.RawMessage, error) {
 	command := exec.CommandContext(ctx, p.args[0], p.args[1:]...)
-	// One line, however it was sent, so that a shell's read takes all of it.
-	if err := job.Payload.Compact(); err != nil {
-		return nil, err
-	}
 	command.Stdin = bytes.NewReader(job.Payload)
 	if p.textPayload {
 		command.Stdin = strings.NewReader(cli.Plain(job.Payload))

@@ -91,8 +91,8 @@ func TestLostAsynchronousTailRepeatsNoIDOrFence(t *testing.T) {
 		c.Load()
 		replica := testdb.DB{Kind: kind, URL: p.replica.URL("test_1")}.Open(t)
 		faults.Eventually(t, "the replica to have some of the work", func() bool {
-			var events int
-			return replica.QueryRowContext(t.Context(), "SELECT COUNT(*) FROM orbit_events").Scan(&events) == nil && events >= 30
+			var blocks int
+			return replica.QueryRowContext(t.Context(), "SELECT COUNT(*) FROM orbit_events").Scan(&blocks) == nil && blocks >= 30
 		})
 		p.stream.Silence()
 		c.AwaitSuccesses(30)

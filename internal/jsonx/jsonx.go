@@ -55,6 +55,15 @@ func OrNull(data []byte) []byte {
 // IsNull reports whether data is the JSON null.
 func IsNull(data []byte) bool { return string(data) == "null" }
 
+// Compact returns a well-formed value with no white space, and all else as it is spelled. No data stays none.
+func Compact(data []byte) []byte {
+	if len(data) == 0 {
+		return data
+	}
+	compact, _ := jsontext.AppendFormat(nil, data, jsontext.PreserveRawStrings(true), jsontext.AllowDuplicateNames(true)) // On an error it is a plain copy.
+	return compact
+}
+
 // Canonical returns data with sorted keys, no white space and one spelling for each string.
 // Numbers keep their spelling: RFC 8785 would round 9007199254740993.
 func Canonical(data []byte) ([]byte, error) {

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"encoding/json"
 	"regexp"
 	"strings"
 	"time"
@@ -73,14 +74,16 @@ func checkDuration(field string, value *orbit.Duration, low, high time.Duration,
 	return nil
 }
 
-// checkValue checks the size and depth of well-formed JSON.
-func checkValue(field string, value []byte, limit int) *orbit.Error {
+// admitValue checks the size and depth of well-formed JSON, and puts a copy with no white space in its place.
+func admitValue(field string, place *json.RawMessage, limit int) *orbit.Error {
+	value := *place
 	if len(value) > limit {
 		return orbit.CodeTooLarge.Errorf("%s is %d bytes; the limit is %d. Store it elsewhere and send a reference", field, len(value), limit)
 	}
 	if jsonx.Deeper(value, orbit.MaxDepth) {
 		return orbit.CodeInvalid.Errorf("%s is nested too deeply; the depth limit is %d", field, orbit.MaxDepth)
 	}
+	*place = jsonx.Compact(value)
 	return nil
 }
 

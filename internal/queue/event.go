@@ -23,6 +23,8 @@ type Event struct {
 	Worker                  string
 	// These say which other rows the task has.
 	HasProgress, HasHistory bool
+	// Tags is how many tags the task has.
+	Tags int64
 	// Bytes is what deleting the event frees: its body and, if it is an ending, its task.
 	Bytes int64
 
@@ -61,6 +63,9 @@ func (s *State) publish(item *Item, state orbit.State, result []byte) *Event {
 		Seq: s.tick(), TaskSeq: item.Seq, State: state, TaskType: spec.Type, SerialKey: spec.SerialKey,
 		Version: item.Version, Attempt: item.Attempt, Fence: item.Fence, Worker: item.Worker,
 		HasProgress: item.HasProgress, HasHistory: item.HasHistory,
+	}
+	for range spec.Tags {
+		event.Tags++
 	}
 	taskID := TaskID{s.ID, item.Seq}.String()
 	event.Body = mustEncode(&eventBody{

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -11,7 +12,7 @@ import (
 
 // success is a checked orbit.Success.
 type success struct {
-	result, keyState []byte
+	result, keyState json.RawMessage
 	by               string
 	followUps        []*Draft
 	// forwards are the follow-ups for other queues.
@@ -38,10 +39,11 @@ func newSuccess(given *orbit.Success, by Author) (success, *orbit.Error) {
 			return checked, err.Within(fmt.Sprintf("follow_ups[%d]", i))
 		}
 	}
-	return checked, cmp.Or(
-		checkValue("result", given.Result, orbit.MaxValueBytes),
-		checkValue("key_state", given.KeyState, orbit.MaxValueBytes),
+	err := cmp.Or(
+		admitValue("result", &checked.result, orbit.MaxValueBytes),
+		admitValue("key_state", &checked.keyState, orbit.MaxValueBytes),
 	)
+	return checked, err
 }
 
 // Author is the credential that reports or acts on a task, and the id of the task's queue.

@@ -31,9 +31,10 @@ func NewReport(given orbit.Report, by Author) (*Report, *orbit.Error) {
 	var err *orbit.Error
 	if r := given.Heartbeat; r != nil {
 		receipt, kinds = r.Receipt, kinds+1
-		err = cmp.Or(checkValue("progress", r.Progress, orbit.MaxProgressBytes), checkValue("checkpoint", r.Checkpoint, orbit.MaxValueBytes))
-		for _, result := range r.Steps {
-			err = cmp.Or(err, checkValue("steps", result, orbit.MaxValueBytes))
+		err = cmp.Or(admitValue("progress", &r.Progress, orbit.MaxProgressBytes), admitValue("checkpoint", &r.Checkpoint, orbit.MaxValueBytes))
+		for name, result := range r.Steps {
+			err = cmp.Or(err, admitValue("steps", &result, orbit.MaxValueBytes))
+			r.Steps[name] = result
 		}
 	}
 	if r := given.Complete; r != nil {

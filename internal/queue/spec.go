@@ -143,7 +143,7 @@ func checkRequest(r *orbit.TaskRequest) *orbit.Error {
 		checkDelay("debounce", &r.Debounce),
 		checkDelay("start_within", &r.StartWithin),
 		CheckKey("traceparent", r.Trace),
-		checkValue("payload", r.Payload, orbit.MaxValueBytes),
+		admitValue("payload", &r.Payload, orbit.MaxValueBytes),
 		checkLabels(r.Labels),
 		CheckRange("priority", &r.Priority, -orbit.MaxPriority, orbit.MaxPriority, 10),
 		CheckRange("max_attempts", r.MaxAttempts, 1, 1_000_000, 10),

@@ -29,7 +29,8 @@ func (c *Submit) Weight() (items, bytes int) { return draftWeight(c.Drafts) }
 
 func draftWeight(drafts []*Draft) (items, bytes int) {
 	for _, draft := range drafts {
-		items, bytes = items+1+len(draft.after), bytes+draft.size()
+		// A few labels take as many rows as a task.
+		items, bytes = items+1+len(draft.after)+len(draft.Labels)/4, bytes+draft.size()
 	}
 	return items, bytes
 }

@@ -11,10 +11,12 @@ import (
 // A sweep is a turn of its own, so the stored rows are the whole truth.
 
 const (
-	// sweepLimit is as many items as any other turn takes, so that sweeps keep up with full load.
+	// sweepLimit is as many items as any other turn takes, so that sweeps keep up with a full load of plain tasks.
 	sweepLimit = 4000
-	// sweepBlocks bounds the blocks of tasks that a sweep has rewritten, which are many if tasks have ended out of order.
-	sweepBlocks = 1000
+	// A sweep stops sooner at this many blocks of tasks, as when they have ended out of order, or at this many tags.
+	sweepBlocks, sweepTags = 1000, 20_000
+	// sweepPins is few enough to stay near those bounds, whatever the pinned tasks are like.
+	sweepPins = 250
 	// sweepEvery spaces sweeps that have caught up.
 	sweepEvery = 5 * time.Second
 )
@@ -41,7 +43,7 @@ func (s *State) sweep() {
 		}
 	}
 	w.events = must(s.source.EventHeads(s.SweptTo, through, sweepLimit))
-	within := withinBlocks(w.events)
+	within := withinBounds(w.events)
 	caughtUp := within == len(w.events) && within < sweepLimit
 	if w.events = w.events[:within]; within > 0 {
 		s.SweptTo = w.events[len(w.events)-1].Seq
@@ -62,11 +64,11 @@ func (s *State) sweep() {
 	}
 }
 
-// withinBlocks is how many of the first events have their tasks in at most sweepBlocks blocks.
-func withinBlocks(events []*Event) int {
-	blocks := map[int64]bool{}
+// withinBounds is how many of the first events one sweep can take.
+func withinBounds(events []*Event) int {
+	blocks, tags := map[int64]bool{}, int64(0)
 	for i, event := range events {
-		if blocks[event.TaskSeq>>BlockBits] = true; len(blocks) > sweepBlocks {
+		if blocks[event.TaskSeq>>BlockBits], tags = true, tags+event.Tags; len(blocks) > sweepBlocks || tags > sweepTags {
 			return i
 		}
 	}
@@ -76,7 +78,7 @@ func withinBlocks(events []*Event) int {
 func (w *sweep) takeDuePins(through int64) map[int64]*Item {
 	pins := map[int64]*Item{}
 	var seqs []int64
-	for _, pin := range w.pins.front(w.pins.timers, w.now, sweepBlocks) {
+	for _, pin := range w.pins.front(w.pins.timers, w.now, sweepPins) {
 		if pins[pin.Seq], seqs = pin, append(seqs, pin.Seq); pin.Seq > through {
 			w.pinnedUntil[pin.Seq] = w.later
 		}

@@ -190,13 +190,13 @@ func (t *blockTable[R]) write(tx *Tx, delta *queue.Delta[R]) (done rewrite[R], e
 }
 
 // group makes blocks of records that are in order.
-func (t *blockTable[R]) group(records []*R, pack func([]*R) []byte) (blocks []*block) {
+func (t *blockTable[R]) group(records []*R, contents func([]*R) []byte) (blocks []*block) {
 	for len(records) > 0 {
 		next, count := &block{id: blockOf(t.seq(records[0]))}, 0
 		for ; count < len(records) && blockOf(t.seq(records[count])) == next.id; count++ {
 			next.members |= member(t.seq(records[count]))
 		}
-		next.packed = pack(records[:count])
+		next.packed = contents(records[:count])
 		blocks, records = append(blocks, next), records[count:]
 	}
 	return blocks

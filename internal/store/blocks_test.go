@@ -55,7 +55,7 @@ func (g *blockGame) change(changes *queue.Changes) {
 	}
 	for range pick(g, 0, 1, 3, 400) {
 		spec := &queue.Spec{Seq: g.tick(), Type: pick(g, "a", "a", "b"), Payload: g.value(), Labels: pick(g, nil, map[string]string{"k": "v:w"})}
-		spec.IdempotencyKey = fmt.Sprint(spec.Seq)
+		spec.IdempotencyKey, spec.BusinessKey = fmt.Sprint(spec.Seq), pick(g, "", "", "", "", "", fmt.Sprint(spec.Seq))
 		changes.Specs.Added, g.specs[spec.Seq], open = append(changes.Specs.Added, spec), spec, append(open, spec.Seq)
 	}
 	if g.IntN(2) == 0 {

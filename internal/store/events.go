@@ -12,6 +12,7 @@ var events = declareBlocks("orbit_events", "The journal, in commit order, up to 
 	number("version", "The task's version.", func(r *queue.Event) *int64 { return &r.Version }),
 	number("attempt", "The task's attempts so far.", func(r *queue.Event) *int64 { return &r.Attempt }),
 	number("fence", "The tick of the task's last lease.", func(r *queue.Event) *int64 { return &r.Fence }),
+	number("tags", "How many tags the task has.", func(r *queue.Event) *int64 { return &r.Tags }),
 	number("bytes", "What deleting the event, and the task that it ends, would free.", func(r *queue.Event) *int64 { return &r.Bytes }),
 	flags("flags", "The task has rows in: 1 orbit_progress, 2 orbit_history.",
 		func(r *queue.Event) *bool { return &r.HasProgress }, func(r *queue.Event) *bool { return &r.HasHistory }),

@@ -29,11 +29,14 @@ var troubles = declare(shape{
 	number("seq", "The task.", func(r *queue.Trouble) *int64 { return &r.Seq }),
 )
 
-// tagsOf returns the rows for tasks that are in order, in the order of their key.
-func tagsOf(tasks []*queue.Spec) (rows []*tag) {
+// tagsOf returns the rows for some of the tags of tasks that are in order, in the order of their key.
+func tagsOf(tasks []*queue.Spec, wanted func(blockTag) bool) (rows []*tag) {
 	latest := map[queue.Tag]*tag{}
 	for _, task := range tasks {
 		for next := range task.Tags {
+			if !wanted(blockTag{next, blockOf(task.Seq)}) {
+				continue
+			}
 			row := latest[next]
 			if row == nil || row.block != blockOf(task.Seq) {
 				row = &tag{hash: next.Hash(), block: blockOf(task.Seq)}
@@ -55,15 +58,41 @@ func tagsOf(tasks []*queue.Spec) (rows []*tag) {
 	return merged
 }
 
-func (tx *Tx) writeTags(done *rewrite[queue.Spec]) {
-	before, stale := tagsOf(done.before), map[tag]bool{}
-	for _, row := range before {
-		stale[*row] = true
+type blockTag struct {
+	queue.Tag
+	block int64
+}
+
+func (tx *Tx) writeTags(added []*queue.Spec, done *rewrite[queue.Spec]) {
+	if len(done.before) == 0 {
+		tags.insert(tx, failOnConflict, tagsOf(added, func(blockTag) bool { return true })...)
+		return
 	}
-	added := slices.DeleteFunc(tagsOf(done.after), func(row *tag) bool {
-		stored := stale[*row]
-		delete(stale, *row)
-		return stored
-	})
-	tags.write(tx, &queue.Delta[tag]{Added: added, Removed: slices.DeleteFunc(before, func(row *tag) bool { return !stale[*row] })})
+	// The other tags of the neighbours stay as they are.
+	changed := map[blockTag]bool{}
+	for _, task := range slices.Concat(added, done.removed) {
+		for next := range task.Tags {
+			changed[blockTag{next, blockOf(task.Seq)}] = true
+		}
+	}
+	isChanged := func(t blockTag) bool { return changed[t] }
+	tx.removeTags(tagsOf(done.before, isChanged))
+	tags.insert(tx, failOnConflict, tagsOf(done.after, isChanged)...)
+}
+
+// removeTags takes a statement for each tag or one for each block, whichever are fewer.
+func (tx *Tx) removeTags(rows []*tag) {
+	byBlock, hashes := map[int64][]int64{}, map[int64]bool{}
+	for _, row := range rows {
+		byBlock[row.block], hashes[row.hash] = append(byBlock[row.block], row.hash), true
+	}
+	if len(hashes) <= len(byBlock) {
+		tags.remove(tx, rows...)
+		return
+	}
+	for block, all := range byBlock {
+		for chunk := range slices.Chunk(all, tx.dialect.syntax().maxList) {
+			tx.removeWhere(&tags.shape, equal(queueColumn, tx.queue), tx.dialect.in("tag", vectorOf(chunk)), equal("block", block))
+		}
+	}
 }

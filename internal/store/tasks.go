@@ -30,6 +30,6 @@ func (tx *Tx) writeSpecs(delta *queue.Delta[queue.Spec]) error {
 	if err != nil {
 		return err
 	}
-	tx.writeTags(&done)
+	tx.writeTags(delta.Added, &done)
 	return tx.writeKeys(delta.Added, done.removed)
 }

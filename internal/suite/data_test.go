@@ -1,6 +1,7 @@
 package suite_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/url"
@@ -13,6 +14,7 @@ import (
 	"github.com/orbit-tasks/orbit"
 	"github.com/orbit-tasks/orbit/internal/faults"
 	"github.com/orbit-tasks/orbit/internal/testdb"
+	"github.com/orbit-tasks/orbit/orbittest"
 )
 
 func TestValuesReturnAsSpelled(t *testing.T) {
@@ -112,4 +114,20 @@ func TestBatchOfLargePayloadsIsStoredAndClaimedInParts(t *testing.T) {
 			claimed += len(leases)
 		}
 	})
+}
+
+func TestAWorkerGetsValuesAsAReadDoes(t *testing.T) {
+	api := overHTTP(t, startNode(t, testdb.New(t, testdb.SQLite)))
+	const spaced, compact = "{ \"a b\": [1.0,\n \"\\u0041\"] }", `{"a b":[1.0,"\u0041"]}`
+	api.report("complete", api.claim(api.submit(`{"type":"t","serial_key":"k"}`)), `"key_state":`+spaced).is(200)
+	id := api.submit(`{"type":"t","serial_key":"k","payload":%s}`, spaced)
+	lease := api.claim(id)
+	api.report("heartbeat", lease, `"checkpoint":`+spaced, `"steps":{"s":`+spaced+`}`).is(200)
+	api.report("release", lease).is(200)
+	orbittest.Run(t, workerOf(api.sdk(), func(_ context.Context, job *orbit.Job[json.RawMessage]) (string, error) {
+		var state json.RawMessage
+		err := job.KeyState(&state)
+		return fmt.Sprintf("%s%s%s%s", job.Payload, state, job.Task.Checkpoint, job.Task.Steps["s"]), err
+	}))
+	expect(t, "what the handler got", api.get("/v1/tasks/"+id+"?wait=30s").text("result"), strings.Repeat(compact, 4))
 }
