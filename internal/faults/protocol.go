@@ -9,6 +9,10 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"strings"
+
+	"github.com/tinylib/msgp/msgp"
+
+	"github.com/orbit-tasks/orbit/internal/wire"
 )
 
 // protocol knows just enough of one connection's language to tell its requests apart.
@@ -114,7 +118,11 @@ func (p *postgresProtocol) next(from *bufio.Reader) (*Request, error) {
 	}
 }
 
-type httpProtocol struct{ upgraded bool }
+type httpProtocol struct {
+	upgraded bool
+	// dropped is the replies that were withheld so far.
+	dropped []byte
+}
 
 func (h *httpProtocol) next(from *bufio.Reader) (*Request, error) {
 	if h.upgraded {
@@ -129,7 +137,7 @@ func (h *httpProtocol) next(from *bufio.Reader) (*Request, error) {
 	return &Request{raw: raw, Text: string(raw)}, err
 }
 
-// nextMessage reads a client's WebSocket frames up to a final one.
+// nextMessage reads WebSocket frames up to a final one.
 func nextMessage(from *bufio.Reader) (*Request, error) {
 	var raw, text []byte
 	for final := false; !final; {
@@ -145,12 +153,14 @@ func nextMessage(from *bufio.Reader) (*Request, error) {
 		if err != nil {
 			return nil, err
 		}
-		masked, err := readMore(from, nil, 4+length)
+		// Only a client's frames have a mask.
+		var mask [4]byte
+		masked, err := readMore(from, nil, len(mask)*int(head[1]>>7)+length)
 		if err != nil {
 			return nil, err
 		}
-		for i, b := range masked[4:] {
-			text = append(text, b^masked[i%4])
+		for i, b := range masked[copy(mask[:], masked[:len(masked)-length]):] {
+			text = append(text, b^mask[i%len(mask)])
 		}
 		raw, final = append(append(raw, head...), masked...), head[0]&0x80 != 0
 	}
@@ -159,6 +169,17 @@ func nextMessage(from *bufio.Reader) (*Request, error) {
 
 func (*httpProtocol) finish(*net.TCPConn) {}
 
-func (*httpProtocol) answers(piece []byte) bool {
-	return bytes.HasPrefix(piece, []byte("HTTP/")) || bytes.Contains(piece, []byte(`"answers"`))
+func (h *httpProtocol) answers(piece []byte) bool {
+	h.dropped = append(h.dropped, piece...)
+	for from := bufio.NewReader(bytes.NewReader(h.dropped)); !bytes.HasPrefix(piece, []byte("HTTP/")); {
+		message, err := nextMessage(from)
+		if err != nil {
+			return false
+		}
+		var down wire.Down[msgp.Raw, msgp.Raw]
+		if wire.MessagePack.Decode([]byte(message.Text), &down) == nil && len(down.Answers) > 0 {
+			break
+		}
+	}
+	return true
 }
