@@ -220,9 +220,11 @@ func TestKeysAndPasswordsAreNeverInClear(t *testing.T) {
 	}
 
 	shown := w.http(adminToken, "GET", "/v1/identities/acme", "").body
+	// The database holds these compressed, which could hide a secret from the search.
+	tasks := must(jsonx.Encode(must(w.orbit.ListTasks(ctx, orbit.TaskFilter{}, orbit.Page{}))))
 	w.stop()
-	everything := slices.Concat(allBytes(w.dataDir, w.storeDir), w.log.Bytes(), []byte(shown))
-	if !bytes.Contains(everything, []byte("encrypted_password")) {
+	everything := slices.Concat(allBytes(w.dataDir, w.storeDir), tasks, w.log.Bytes(), []byte(shown))
+	if !bytes.Contains(tasks, []byte("encrypted_password")) {
 		t.Fatal("the search does not see the tasks")
 	}
 	for _, secret := range []string{password, base64.RawStdEncoding.EncodeToString([]byte(password))[:16], "PRIVATE KEY", strings.Split(string(acme.KeyPEM()), "\n")[2], testSecret} {
