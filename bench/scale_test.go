@@ -4,6 +4,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -191,6 +192,26 @@ func BenchmarkSoakWithShortRetention(b *testing.B) {
 	for round := 1; round <= 4; round++ {
 		check(b, single.submit(b.Context(), o, scaled(150_000)))
 		b.ReportMetric(float64(must(os.Stat(filepath.Join(o.db.Dir, "orbit.db")))(b).Size())/1e6, fmt.Sprint("MB/round", round))
+	}
+}
+
+// Tasks are stored beside those submitted with them, so many priorities make each read and deletion touch another row.
+func BenchmarkBacklogOutOfOrder(b *testing.B) {
+	lab, tasks := testLab(b), scaled(100_000)
+	for _, priorities := range []int{1, 3, 1000} {
+		o := started(b, lab, postgres)
+		check(b, o.fill(b.Context(), 100_000, func(int) []orbit.TaskOption { return []orbit.TaskOption{orbit.Priority(rand.IntN(priorities))} }))
+		running := timed(func() { check(b, o.runAll(b.Context())) })
+		time.Sleep(time.Second) // All are then past the retention.
+		deleting := timed(func() {
+			check(b, shortRetention(b.Context(), o))
+			check(b, until(b.Context(), func() (bool, error) {
+				info, err := o.queue().Info(b.Context())
+				return err == nil && info.Counts[orbit.StateSucceeded] == 0, err
+			}))
+		})
+		b.ReportMetric(float64(tasks)/running, fmt.Sprint("run/s/", priorities))
+		b.ReportMetric(float64(tasks)/deleting, fmt.Sprint("deleted/s/", priorities))
 	}
 }
 
