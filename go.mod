@@ -4,7 +4,7 @@ go 1.27.0
 
 require (
 	github.com/ThalesGroup/crypto11 v1.6.2
-	github.com/chromedp/chromedp v0.25.0
+	github.com/chromedp/chromedp v0.25.2
 	github.com/coder/websocket v1.8.17
 	github.com/danielgtaylor/huma/v2 v2.42.0
 	github.com/digitorus/timestamp v0.0.0-20260914073129-b4b58b92aa51
